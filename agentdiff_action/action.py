@@ -15,10 +15,10 @@ from agentdiff_action.github import runner, sticky
 from agentdiff_action.github.client import Client
 from agentdiff_action.github.event import Event, StaleRunError, find_pull_request, read_event
 from agentdiff_action.github.faults import GitHubError
-from agentdiff_action.history.loading import Slot, load
+from agentdiff_action.history.loading import WriteTarget, load
 from agentdiff_action.history.shelf import HistoryError
 from agentdiff_action.history.storing import store
-from agentdiff_action.model.history import Memory
+from agentdiff_action.model.history import StoredHistory
 from agentdiff_action.reports.context import Destination, Origin
 from agentdiff_action.settings import ActionSettings, parse_input
 
@@ -101,7 +101,7 @@ def _outputs(result: pipeline.Result) -> dict[str, str]:
     }
 
 
-def _load_history(job: _Job) -> tuple[Memory, Slot | None]:
+def _load_history(job: _Job) -> tuple[StoredHistory, WriteTarget | None]:
     settings = job.settings
     needs_baseline = not (settings.agent_a or settings.cases)
     memory, slot = load(
@@ -121,7 +121,7 @@ def _load_history(job: _Job) -> tuple[Memory, Slot | None]:
     return memory, slot
 
 
-def _store(job: _Job, result: pipeline.Result, slot: Slot) -> None:
+def _store(job: _Job, result: pipeline.Result, slot: WriteTarget) -> None:
     if any(outcome.problems_b for outcome in result.comparison.outcomes):
         job.log.annotate("warning", "Those of B's traces that could not be read are not stored.")
     if runs := result.comparison.runs_of_b:

@@ -12,14 +12,14 @@ from pathlib import Path
 import click
 
 from agentdiff_action import __version__, pipeline
-from agentdiff_action.analysis.cost import PriceList
+from agentdiff_action.analysis.pricing.price_list import PriceList
 from agentdiff_action.errors import SettingError, TraceError
 from agentdiff_action.model.cases import RunSet
 from agentdiff_action.readers import ReadOptions
 from agentdiff_action.reports.escaping import printable
 from agentdiff_action.reports.inspection import inspection_json, inspection_text
-from agentdiff_action.reports.phrases import counted
 from agentdiff_action.reports.text import Tone
+from agentdiff_action.reports.wording.phrases import counted
 from agentdiff_action.settings import Settings, parse_input
 from agentdiff_action.sources.inspected import read_inspected
 from agentdiff_action.sources.loading import Loader

@@ -13,15 +13,15 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from agentdiff_action import runfile
-from agentdiff_action.analysis.cost import PriceList
 from agentdiff_action.analysis.explanation import explained
-from agentdiff_action.analysis.ranking import ranking_of
+from agentdiff_action.analysis.pricing.price_list import PriceList
 from agentdiff_action.analysis.suite import compare_all
+from agentdiff_action.analysis.totals.leaderboard import ranking_of
 from agentdiff_action.atomic import write_atomically
 from agentdiff_action.errors import SettingError, TraceError
 from agentdiff_action.model.causes import Rates
 from agentdiff_action.model.comparison import Comparison, Pairing
-from agentdiff_action.model.history import Memory
+from agentdiff_action.model.history import StoredHistory
 from agentdiff_action.model.ranking import Ranking
 from agentdiff_action.model.run import Run
 from agentdiff_action.readers import ReadOptions
@@ -99,7 +99,7 @@ def compare(
     settings: Settings,
     *,
     named: Sequence[NamedCase] | None = None,
-    memory: Memory | None = None,
+    memory: StoredHistory | None = None,
     progress: Progress | None = None,
     brief: bool = False,
 ) -> Result:
@@ -192,7 +192,10 @@ def _collector_paused() -> Iterator[None]:
 
 
 def _pair(
-    settings: Settings, named: Sequence[NamedCase] | None, memory: Memory | None, loader: Loader
+    settings: Settings,
+    named: Sequence[NamedCase] | None,
+    memory: StoredHistory | None,
+    loader: Loader,
 ) -> list[Pairing]:
     root, labels = settings.working_directory, settings.labels
     if named is not None:

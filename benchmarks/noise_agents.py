@@ -13,7 +13,7 @@ from functools import cached_property
 from statistics import fmean
 
 from agentdiff_action.model.run import Step, Usage
-from agentdiff_action.readers.measuring import Stated, measure
+from agentdiff_action.readers.measuring import ReportedTotals, measure
 
 
 @dataclass(frozen=True)
@@ -48,7 +48,9 @@ class Trial:
             usage = Usage(total_tokens=total, input_tokens=sent, output_tokens=turn.output)
             steps.append(Step(kind="model", usage=usage))
             steps += [Step(kind="tool", name=tool) for tool in turn.tools]
-        return measure(steps, stated=Stated(success=self.success, latency_ms=self.latency_ms))
+        return measure(
+            steps, stated=ReportedTotals(success=self.success, latency_ms=self.latency_ms)
+        )
 
 
 def real_agent(path):

@@ -2,12 +2,12 @@
 
 from msgspec.structs import replace
 
-from agentdiff_action.analysis import reasons
-from agentdiff_action.analysis.alignment import align
-from agentdiff_action.analysis.causes import case_causes, suite_causes
-from agentdiff_action.analysis.cost import PriceList
-from agentdiff_action.analysis.findings import findings_of
-from agentdiff_action.analysis.tools import main_tool_gaps
+from agentdiff_action.analysis.attribution.cause_split import case_causes, suite_causes
+from agentdiff_action.analysis.attribution.findings import findings_of
+from agentdiff_action.analysis.cases import reasons
+from agentdiff_action.analysis.cases.alignment import align
+from agentdiff_action.analysis.cases.tool_use import main_tool_gaps
+from agentdiff_action.analysis.pricing.price_list import PriceList
 from agentdiff_action.model.comparison import Comparison
 from agentdiff_action.model.outcome import Forfeit, Lead, Outcome, SideResult
 

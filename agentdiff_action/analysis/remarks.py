@@ -3,8 +3,8 @@
 from collections import defaultdict
 from collections.abc import Iterator
 
-from agentdiff_action.analysis.cost import PriceList
-from agentdiff_action.analysis.unchecked import unchecked
+from agentdiff_action.analysis.gates.unchecked import unchecked
+from agentdiff_action.analysis.pricing.price_list import PriceList
 from agentdiff_action.model.cases import SIDES, Side
 from agentdiff_action.model.comparison import Comparison, Remark, RemarkKind
 from agentdiff_action.model.notes import Note

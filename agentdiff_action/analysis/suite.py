@@ -4,21 +4,21 @@ from collections.abc import Mapping, Sequence
 
 from msgspec.structs import replace
 
-from agentdiff_action.analysis.budgets import overruns_of
-from agentdiff_action.analysis.cost import PriceList
+from agentdiff_action.analysis.attribution.growth import parts_and_growth
+from agentdiff_action.analysis.cases.groups import groups_of, own_totals, tally_of
+from agentdiff_action.analysis.cases.scoring import score_case
+from agentdiff_action.analysis.cases.tool_use import lone_tools
 from agentdiff_action.analysis.explanation import explained, needs_explaining
-from agentdiff_action.analysis.gates import GATES
-from agentdiff_action.analysis.groups import groups_of, own_totals, tally_of
-from agentdiff_action.analysis.growth import parts_and_growth
+from agentdiff_action.analysis.gates.over_budget import overruns_of
+from agentdiff_action.analysis.gates.registry import GATES
+from agentdiff_action.analysis.pricing.price_list import PriceList
 from agentdiff_action.analysis.remarks import remarks_on
-from agentdiff_action.analysis.spending import cost_basis_of, spending_of, spending_total
-from agentdiff_action.analysis.spikes import spikes_of
-from agentdiff_action.analysis.tools import lone_tools
-from agentdiff_action.analysis.totals import totals_of
-from agentdiff_action.analysis.trend import history_of
-from agentdiff_action.analysis.verdict import score_case
+from agentdiff_action.analysis.totals.spending import cost_basis_of, spending_of, spending_total
+from agentdiff_action.analysis.totals.spikes import spikes_of
+from agentdiff_action.analysis.totals.suite_totals import totals_of
+from agentdiff_action.analysis.totals.trend import history_of
 from agentdiff_action.model.comparison import Comparison, Pairing
-from agentdiff_action.model.history import Memory
+from agentdiff_action.model.history import StoredHistory
 from agentdiff_action.model.measures import MeasureName
 from agentdiff_action.model.outcome import Outcome
 from agentdiff_action.model.rules import Rules
@@ -26,7 +26,11 @@ from agentdiff_action.model.totals import Total
 
 
 def compare_all(
-    pairings: Sequence[Pairing], rules: Rules, memory: Memory | None = None, *, brief: bool = False
+    pairings: Sequence[Pairing],
+    rules: Rules,
+    memory: StoredHistory | None = None,
+    *,
+    brief: bool = False,
 ) -> list[Comparison]:
     """Each candidate against the baseline, with one correction for noise across them all.
 

@@ -30,9 +30,9 @@ _JSON = "application/vnd.github+json"
 # takes the server's default. An unknown version gets a 400, and a retired one a 410.
 _API_VERSIONS = ("2022-11-28", "2026-03-10", None)
 _TIMEOUT_SECONDS = (5, 12)  # to connect and to read; GitHub itself gives up after 10
-_MOST_WAIT_SECONDS = 90  # for rate limits, over the whole run
-_MOST_SENDS = 6  # of one request, through redirects, versions and rate limits
-_MOST_PAGES = 300
+_MAX_WAIT_SECONDS = 90  # for rate limits, over the whole run
+_MAX_SENDS = 6  # of one request, through redirects, versions and rate limits
+_MAX_PAGES = 300
 _SECONDS_BETWEEN_WRITES = 1
 # A write whose reply was lost may have worked, so only reads are repeated. `other` is a TLS error.
 _RETRY = Retry(
@@ -79,7 +79,7 @@ class Client:
     def pages(self, path: str, model: type[Model]) -> Iterator[Model]:
         """Every item of a list. Only `Link` says that there is more: Gitea ignores paging."""
         url = f"{self.repository_url}/{path}{'&' if '?' in path else '?'}per_page=100"
-        for _ in range(_MOST_PAGES):
+        for _ in range(_MAX_PAGES):
             response = self.request("GET", url)
             items = _json(response)
             if not isinstance(items, list):
@@ -88,7 +88,7 @@ class Client:
             if "next" not in response.links:
                 return
             url = urljoin(url, response.links["next"]["url"])
-        raise GitHubError(f"a list went on for over {_MOST_PAGES} pages; check GITHUB_API_URL.")
+        raise GitHubError(f"a list went on for over {_MAX_PAGES} pages; check GITHUB_API_URL.")
 
     def write(self, method: str, path: str, payload: object = None) -> requests.Response:
         """A write that rests on what was just read: a wait ends in `HeldUpError`, to read again."""
@@ -107,7 +107,7 @@ class Client:
         may_be_late: bool = True,
     ) -> requests.Response:
         limited = 0
-        for _ in range(_MOST_SENDS):
+        for _ in range(_MAX_SENDS):
             response = self._send(method, url, payload, accept)
             if response.is_redirect:  # by hand, since requests would turn a POST into a GET
                 url = urljoin(url, response.headers["Location"])
@@ -153,7 +153,7 @@ class Client:
 
     def _wait(self, seconds: float) -> None:
         self._waited_seconds += seconds
-        if self._waited_seconds > _MOST_WAIT_SECONDS:
+        if self._waited_seconds > _MAX_WAIT_SECONDS:
             raise RateLimitError
         _log.debug("Waiting %.0f s for the rate limit", seconds)
         self.sleep(seconds)

@@ -12,7 +12,7 @@ from agentdiff_action.github.faults import GitHubError, HeldUpError, OutageError
 from agentdiff_action.github.identity import UnknownAuthorError, our_login
 
 _COMMENT_BUDGET_BYTES = 60_000  # within GitHub's limit, whether that counts characters or bytes
-_MOST_ATTEMPTS = 3
+_MAX_ATTEMPTS = 3
 _GITEA_JOB_LOGIN = "gitea-actions"  # Gitea does not mark its bot as one
 _OVERTAKEN = (
     "A newer commit arrived while the last result was being written. That commit's run puts its "
@@ -93,7 +93,7 @@ def _no_result_heading(key: str) -> str:
 
 def _keep(client: Client, pull: PullRequest, body: str, may_create: bool) -> _Comment | None:
     failure = None
-    for attempt in range(_MOST_ATTEMPTS + 1):
+    for attempt in range(_MAX_ATTEMPTS + 1):
         # A write whose reply was lost may have worked, so every attempt starts with a look.
         try:
             ours = _ours(client, pull, body)
@@ -107,7 +107,7 @@ def _keep(client: Client, pull: PullRequest, body: str, may_create: bool) -> _Co
         try:
             if kept := _keep_oldest(client, ours, body):
                 return kept
-            if may_create and attempt < _MOST_ATTEMPTS:
+            if may_create and attempt < _MAX_ATTEMPTS:
                 return _create(client, pull, body)
         except (OutageError, HeldUpError) as error:
             failure = error
@@ -130,7 +130,7 @@ def _create(client: Client, pull: PullRequest, body: str) -> _Comment:
 def _take_back(client: Client, pull: PullRequest, key: str, body: str) -> None:
     """Remove this text, and leave alone whatever a newer run has written over it."""
     notice = f"{marker(key)}\n{_no_result_heading(key)}\n\n{_OVERTAKEN}"
-    for attempt in range(1, _MOST_ATTEMPTS + 1):
+    for attempt in range(1, _MAX_ATTEMPTS + 1):
         try:
             for position, comment in enumerate(_ours(client, pull, body)):
                 if _lines(comment.body) != _lines(body):
@@ -141,7 +141,7 @@ def _take_back(client: Client, pull: PullRequest, key: str, body: str) -> None:
                     client.write("DELETE", _path(comment))
             return
         except (OutageError, HeldUpError):
-            if attempt == _MOST_ATTEMPTS:
+            if attempt == _MAX_ATTEMPTS:
                 raise
 
 

@@ -12,7 +12,7 @@ from agentdiff_action.model.history import CaseFigures
 VERSION = 1
 FOLDER = f"agentdiff-v{VERSION}"
 INDEXED_COMMITS = 30
-_MOST_INDEX_BYTES = 5_000_000  # every job reads it, and it is sent along with each commit's runs
+_MAX_INDEX_BYTES = 5_000_000  # every job reads it, and it is sent along with each commit's runs
 _LARGEST_FIGURE = 1e20  # as in a run file
 README_PATH = "README.md"
 README = f"""\
@@ -92,7 +92,7 @@ def index_with(index: Iterable[IndexEntry], new: IndexEntry) -> str:
     by_commit = {entry.commit: entry for entry in (*index, new)}
     kept = sorted(by_commit.values(), key=lambda entry: entry.date)[-INDEXED_COMMITS:]
     lines = [msgspec.json.encode(entry) for entry in kept]
-    while len(lines) > 2 and sum(map(len, lines)) > _MOST_INDEX_BYTES:
+    while len(lines) > 2 and sum(map(len, lines)) > _MAX_INDEX_BYTES:
         del lines[0]  # a very large suite gets a shorter trend
     return '{"commits": [\n' + b",\n".join(lines).decode() + "\n]}\n"
 

@@ -10,29 +10,29 @@ from agentdiff_action.github.client import Client
 from agentdiff_action.github.event import Event
 from agentdiff_action.github.faults import GitHubError, RefusedError
 from agentdiff_action.github.git_data import read_reference
-from agentdiff_action.history.shelf import HistoryError, Shelf, open_shelf, read_runs
-from agentdiff_action.model.history import Baseline, Memory, StoredCommit
+from agentdiff_action.history.shelf import DataBranch, HistoryError, open_shelf, read_runs
+from agentdiff_action.model.history import Baseline, StoredCommit, StoredHistory
 from agentdiff_action.model.run import MEASURING_RULES
 
 _log = logging.getLogger(__name__)
 
-_MOST_PAGES = 3  # of ancestors, before the search leaps
+_MAX_PAGES = 3  # of ancestors, before the search leaps
 # What git forbids in a name. A `..` would also lead the request to another address.
 _NOT_IN_A_NAME = re.compile(r"[\x00-\x20\x7f~^:?*\[\\]|\.\.|@\{|//|(^|/)\.|^/|[/.]$|\.lock(/|$)")
 
 
-class Slot(NamedTuple):
+class WriteTarget(NamedTuple):
     """Where this run's B is to be stored."""
 
-    shelf: Shelf
+    shelf: DataBranch
     commit: str
     date: str
     previous: str | None
 
 
 class Loaded(NamedTuple):
-    memory: Memory
-    slot: Slot | None  # None unless this is the default branch's own run
+    memory: StoredHistory
+    slot: WriteTarget | None  # None unless this is the default branch's own run
 
 
 def load(
@@ -70,7 +70,7 @@ def _load(
     if ancestry.tests_branch(event, default):
         # Never older than an ancestor, or one wrong clock would keep all later commits unindexed.
         date = max([line.date, *(e.date for e in shelf.indexed if e.commit in ancestors)])
-        slot = Slot(shelf, commit, date, nearest)
+        slot = WriteTarget(shelf, commit, date, nearest)
 
     baseline = None
     # With `baseline: main`, main's first run must get through, or nothing would ever be stored.
@@ -83,7 +83,7 @@ def _load(
                 f"the branch {branch!r} has more files than GitHub lists, and this commit was "
                 "built on an old one; merge the default branch into it, or delete old run files."
             )
-    return Loaded(Memory(baseline=baseline, earlier=_trend(shelf, ancestors)), slot)
+    return Loaded(StoredHistory(baseline=baseline, earlier=_trend(shelf, ancestors)), slot)
 
 
 def _numbered(commits: list[str], behind: int) -> dict[str, int]:
@@ -92,14 +92,14 @@ def _numbered(commits: list[str], behind: int) -> dict[str, int]:
 
 
 def _ancestors(
-    client: Client, shelf: Shelf, line: ancestry.Line, *, may_go_far: bool
+    client: Client, shelf: DataBranch, line: ancestry.Line, *, may_go_far: bool
 ) -> dict[str, int]:
     """Those of the line's first commit, nearest first. Going far ends at one that is stored."""
     tested, ancestors = line.commits[0], _numbered(line.commits[1:], 0)
     if not may_go_far or not ancestors:
         return ancestors
     # A truncated tree costs requests of its own.
-    pages = _MOST_PAGES - 1 if shelf.tree and shelf.tree.truncated else _MOST_PAGES
+    pages = _MAX_PAGES - 1 if shelf.tree and shelf.tree.truncated else _MAX_PAGES
     for page in range(1, pages + 1):
         if not line.goes_on or any(map(shelf.lists, ancestors)):
             break
@@ -120,7 +120,7 @@ def _ancestors(
 
 
 def _nearest_baseline(
-    client: Client, shelf: Shelf, ancestors: dict[str, int], nearest: str | None
+    client: Client, shelf: DataBranch, ancestors: dict[str, int], nearest: str | None
 ) -> Baseline | None:
     # The parent comes first even if it is not listed, since a truncated tree may hide it.
     parent = next(iter(ancestors), None)
@@ -130,7 +130,7 @@ def _nearest_baseline(
     return None
 
 
-def _named_baseline(client: Client, shelf: Shelf, name: str) -> Baseline:
+def _named_baseline(client: Client, shelf: DataBranch, name: str) -> Baseline:
     """A commit or a tag is meant exactly. A branch moves, and its tip may not be stored yet."""
     commit = ancestry.resolve(client, name)
     if commit is None:
@@ -147,7 +147,7 @@ def _named_baseline(client: Client, shelf: Shelf, name: str) -> Baseline:
     return Baseline(commit=commit, behind=None, runs=tuple(runs))
 
 
-def _trend(shelf: Shelf, ancestors: dict[str, int]) -> tuple[StoredCommit, ...]:
+def _trend(shelf: DataBranch, ancestors: dict[str, int]) -> tuple[StoredCommit, ...]:
     """The indexed ancestors. The index also holds later commits, and those a force-push undid."""
     # Figures that were measured by other rules would show a drift where only the rules changed.
     unused = {e.commit: e for e in shelf.indexed if e.measuring_rules == MEASURING_RULES}

@@ -14,7 +14,7 @@ class HistoryError(Exception):
     """The history cannot be read or written. The message gives the cause and the cure."""
 
 
-class Shelf(NamedTuple):
+class DataBranch(NamedTuple):
     branch: str
     key: str
     tree: Tree | None  # None until the branch exists
@@ -42,16 +42,16 @@ class Shelf(NamedTuple):
         return not self.indexed and layout.key_folder(self.key) not in self.tree.entries
 
 
-def open_shelf(client: Client, branch: str, key: str) -> Shelf:
+def open_shelf(client: Client, branch: str, key: str) -> DataBranch:
     tip = read_reference(client, f"heads/{branch}")
     if tip is None:
-        return Shelf(branch, key, None, [])
+        return DataBranch(branch, key, None, [])
     tree = read_tree(client, tip)
     _refuse_others_files(tree, branch)
     path = layout.index_path(key)
     data = read_file(client, tree, path)
     try:
-        return Shelf(branch, key, tree, [] if data is None else layout.decode_index(data))
+        return DataBranch(branch, key, tree, [] if data is None else layout.decode_index(data))
     except (ValueError, RecursionError):  # its message could quote the file
         raise HistoryError(
             f"{path} on the branch {branch!r} is damaged; restore it, or delete it to start the "
@@ -59,7 +59,7 @@ def open_shelf(client: Client, branch: str, key: str) -> Shelf:
         ) from None
 
 
-def read_runs(client: Client, shelf: Shelf, commit: str) -> list[Run]:
+def read_runs(client: Client, shelf: DataBranch, commit: str) -> list[Run]:
     """Empty if the commit has none."""
     path = layout.runs_path(shelf.key, commit)
     data = read_file(client, shelf.tree, path) if shelf.tree else None

@@ -7,30 +7,30 @@ import uuid
 from collections.abc import Sequence
 
 from agentdiff_action import runfile
-from agentdiff_action.analysis.trend import case_figures
+from agentdiff_action.analysis.totals.trend import case_figures
 from agentdiff_action.github import git_data
 from agentdiff_action.github.ancestry import recent_commits
 from agentdiff_action.github.client import Client
 from agentdiff_action.github.faults import GitHubError, OutageError, RefusedError
 from agentdiff_action.history import layout
-from agentdiff_action.history.loading import Slot
-from agentdiff_action.history.shelf import HistoryError, Shelf, open_shelf, read_runs
+from agentdiff_action.history.loading import WriteTarget
+from agentdiff_action.history.shelf import DataBranch, HistoryError, open_shelf, read_runs
 from agentdiff_action.model.run import Run
 
 _log = logging.getLogger(__name__)
 
 # GitHub turns down a request of about 40 MiB, and JSON's escapes add a fifth to the files.
-_MOST_MEGABYTES = 30
+_MAX_MEGABYTES = 30
 # While the branch moves, other jobs are getting through, and our turn will come.
-_MOST_ATTEMPTS = 40
-_MOST_ATTEMPTS_AT_ONE_TIP = 6
+_MAX_ATTEMPTS = 40
+_MAX_ATTEMPTS_AT_ONE_TIP = 6
 _LONGEST_PAUSE_SECONDS = 8.0
 _NAMES_A_RULE = re.compile(
     r"protected (branch|ref)|\brule|pull request|status check|authorized to push", re.IGNORECASE
 )
 
 
-def store(client: Client, slot: Slot, runs: Sequence[Run]) -> int:
+def store(client: Client, slot: WriteTarget, runs: Sequence[Run]) -> int:
     """Returns how many runs the commit now has."""
     try:
         return _store(client, slot, runs)
@@ -40,7 +40,7 @@ def store(client: Client, slot: Slot, runs: Sequence[Run]) -> int:
         raise HistoryError(f"The runs were not stored: {_explain(error, slot.shelf)}") from None
 
 
-def _store(client: Client, slot: Slot, runs: Sequence[Run]) -> int:
+def _store(client: Client, slot: WriteTarget, runs: Sequence[Run]) -> int:
     shelf = slot.shelf
     offered: dict[str, int] = {}  # our commits, each with its number of runs
     attempts = attempts_at_tip = 0
@@ -68,11 +68,11 @@ def _store(client: Client, slot: Slot, runs: Sequence[Run]) -> int:
             # A lost reply may have hidden that a write of ours landed, perhaps under others'.
             if landed := recent_commits(client, shelf.tree.commit) & offered.keys():
                 return offered[landed.pop()]
-        if attempts == _MOST_ATTEMPTS or attempts_at_tip == _MOST_ATTEMPTS_AT_ONE_TIP:
+        if attempts == _MAX_ATTEMPTS or attempts_at_tip == _MAX_ATTEMPTS_AT_ONE_TIP:
             raise failure
 
 
-def _commit(client: Client, shelf: Shelf, slot: Slot, runs: list[Run]) -> str:
+def _commit(client: Client, shelf: DataBranch, slot: WriteTarget, runs: list[Run]) -> str:
     entry = layout.IndexEntry(
         commit=slot.commit,
         date=slot.date,
@@ -88,10 +88,10 @@ def _commit(client: Client, shelf: Shelf, slot: Slot, runs: list[Run]) -> str:
     if shelf.tree is None or not shelf.tree.entries:
         files[layout.README_PATH] = layout.README
     megabytes = sum(len(text.encode()) for text in files.values()) / 1e6
-    if megabytes > _MOST_MEGABYTES:
+    if megabytes > _MAX_MEGABYTES:
         raise HistoryError(
             f"this commit's runs come to {megabytes:.0f} MB, and GitHub's API takes about "
-            f"{_MOST_MEGABYTES}; repeat less, or split the suite over several `comment-key`s."
+            f"{_MAX_MEGABYTES}; repeat less, or split the suite over several `comment-key`s."
         )
     # Without an id, two jobs with equal runs could make the very same commit, and count as one.
     message = f"Store runs of {slot.commit[:12]} [skip ci]\n\nWrite {uuid.uuid4()}\n"
@@ -114,7 +114,7 @@ def _is_too_large(error: RefusedError) -> bool:
     return error.status == 413 or error.mentions("too large")
 
 
-def _explain(error: Exception, shelf: Shelf) -> str:
+def _explain(error: Exception, shelf: DataBranch) -> str:
     if not isinstance(error, RefusedError):
         return str(error)
     exempt = f"leave {shelf.branch!r} out of branch protection and rulesets."

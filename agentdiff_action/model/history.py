@@ -24,7 +24,7 @@ class StoredCommit(Struct, frozen=True, kw_only=True):
     figures: CaseFigures
 
 
-class Memory(Struct, frozen=True, kw_only=True):
+class StoredHistory(Struct, frozen=True, kw_only=True):
     baseline: Baseline | None  # None if nothing is stored yet, or if `agent-a` is given
     earlier: tuple[StoredCommit, ...] = ()  # oldest first, up to the baseline
 

@@ -35,7 +35,7 @@ NoteKind = Literal[
     "score-ignored",
 ]
 
-Cure = Literal[
+Hint = Literal[
     # For tokens.
     "save-usage",
     "stream-without-usage",
@@ -84,6 +84,6 @@ _Number = Annotated[int, Meta(ge=0, le=10**18)]
 
 class Note(Struct, frozen=True, kw_only=True, omit_defaults=True):
     kind: NoteKind
-    cure: Cure | None = None  # why a figure is missing and how to record it, in this format
+    cure: Hint | None = None  # why a figure is missing and how to record it, in this format
     count: _Number = 0
     out_of: _Number = 0

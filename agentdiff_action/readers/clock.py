@@ -3,7 +3,7 @@
 import re
 
 from agentdiff_action.json_values import instant_ms
-from agentdiff_action.model.notes import Cure
+from agentdiff_action.model.notes import Hint
 
 # A provider stamps its replies by its own clock, in whole seconds.
 CLOCK_SKEW_MS = 5000
@@ -20,7 +20,7 @@ class Clock:
         self.times_ms: list[float] = []
         self.now_ms: float | None = None
         self.before_ms: float | None = None
-        self.fault: Cure | None = None
+        self.fault: Hint | None = None
         self._turn_began_ms = 0.0
         self._latest_ms = 0.0
         self._had_zone = True

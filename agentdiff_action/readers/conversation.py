@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from msgspec.structs import replace
 
 from agentdiff_action.json_values import fingerprint, identifier, text
-from agentdiff_action.model.notes import Cure, Note
+from agentdiff_action.model.notes import Hint, Note
 from agentdiff_action.model.run import Run, Step, Usage
 from agentdiff_action.providers.messages import Reply, ToolCall, ToolResult
 from agentdiff_action.readers.clock import Clock
@@ -14,8 +14,8 @@ from agentdiff_action.readers.failure import result_failed
 from agentdiff_action.readers.measuring import (
     NOTHING_LACKING,
     NOTHING_STATED,
-    Lacks,
-    Stated,
+    MissingData,
+    ReportedTotals,
     is_answer_tool,
     measure,
 )
@@ -33,7 +33,7 @@ class Conversation:
         self.steps: list[Step] = []
         self.clock = Clock()
         self.times_ms = self.clock.times_ms
-        self.unread: Cure | None = None  # why tool calls may have gone unseen
+        self.unread: Hint | None = None  # why tool calls may have gone unseen
         self.costs_are_estimates = False
         self._turn_start = 0  # the index of the latest model call
         self._calls: dict[str, list[int]] = {}  # by call id: the steps that bear it, in order
@@ -188,8 +188,8 @@ class Conversation:
 
     def measure(
         self,
-        stated: Stated = NOTHING_STATED,
-        lacks: Lacks = NOTHING_LACKING,
+        stated: ReportedTotals = NOTHING_STATED,
+        lacks: MissingData = NOTHING_LACKING,
         notes: Sequence[Note] = (),
     ) -> Run:
         has_tools = any(step.kind == "tool" for step in self.steps)

@@ -11,7 +11,7 @@ from agentdiff_action.model.run import Run
 from agentdiff_action.readers.cases import all_named, case_in, is_several, named
 from agentdiff_action.readers.detection import format_of_document, not_of_format
 from agentdiff_action.readers.format import DOCS_POINTER, Source
-from agentdiff_action.readers.measuring import Lacks, measure
+from agentdiff_action.readers.measuring import MissingData, measure
 from agentdiff_action.readers.several import counted_whole
 from agentdiff_action.readers.threads import refuse_growing_history
 from agentdiff_action.readers.top_level import refuse_newer_record, with_top_level
@@ -31,7 +31,7 @@ def _read_whole(document: Any, origin: Source) -> list[Run]:
     refuse_newer_record(top)
     runs = _read_if_named(top, origin) or _find_runs(document, origin)
     if not runs and top.get("finished") is False:  # all that `record` can save of a crash
-        crash = measure([], lacks=Lacks(model_calls=True, tool_calls=True))
+        crash = measure([], lacks=MissingData(model_calls=True, tool_calls=True))
         runs = in_format([crash], "record")
     if not runs:
         raise _unknown(document, origin)

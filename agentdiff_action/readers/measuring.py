@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from msgspec import Struct
 from msgspec.structs import replace
 
-from agentdiff_action.model.notes import Cure, Note
+from agentdiff_action.model.notes import Hint, Note
 from agentdiff_action.model.run import MEASURING_RULES, CostBasis, Run, Step, tool_key
 
 _ANSWER_TOOLS = {tool_key(name) for name in ("final_answer", "final_result", "final_output")}
@@ -13,7 +13,7 @@ _EARLIEST_EPOCH_MS = 1e11
 _HOUR_MS = 3_600_000
 
 
-class Stated(Struct, frozen=True, kw_only=True):
+class ReportedTotals(Struct, frozen=True, kw_only=True):
     """What a file says of its run as a whole."""
 
     tokens: int | None = None
@@ -27,28 +27,28 @@ class Stated(Struct, frozen=True, kw_only=True):
     score: float | None = None
 
 
-class Lacks(Struct, frozen=True, kw_only=True):
+class MissingData(Struct, frozen=True, kw_only=True):
     """What a file does not record, and the cures that its format has."""
 
     model_calls: bool = False
     tool_calls: bool = False
     tool_results: bool = False
     subagents: bool = False  # they worked in files that are not here
-    clock: Cure | None = None  # why its times cannot be trusted
-    usage_cure: Cure = "save-usage"
-    tools_cure: Cure = "instrument-framework"
+    clock: Hint | None = None  # why its times cannot be trusted
+    usage_cure: Hint = "save-usage"
+    tools_cure: Hint = "instrument-framework"
 
 
-NOTHING_STATED = Stated()
-NOTHING_LACKING = Lacks()
+NOTHING_STATED = ReportedTotals()
+NOTHING_LACKING = MissingData()
 
 
 def measure(
     steps: Sequence[Step],
     *,
     times_ms: Sequence[float] = (),
-    stated: Stated = NOTHING_STATED,
-    lacks: Lacks = NOTHING_LACKING,
+    stated: ReportedTotals = NOTHING_STATED,
+    lacks: MissingData = NOTHING_LACKING,
     notes: Sequence[Note] = (),
     as_listed: bool = False,
 ) -> Run:
@@ -111,7 +111,7 @@ def whole_ms(duration_ms: float) -> int:
 
 
 def latency_notes(
-    latency_ms: int | None, steps: Sequence[Step], clock_fault: Cure | None = None
+    latency_ms: int | None, steps: Sequence[Step], clock_fault: Hint | None = None
 ) -> list[Note]:
     if latency_ms is None and clock_fault:
         return [Note(kind="latency-left-out", cure=clock_fault)]
@@ -144,7 +144,7 @@ def _with_ordinals(steps: Sequence[Step]) -> tuple[Step, ...]:
     return tuple(numbered)
 
 
-def _path_notes(lacks: Lacks, model_calls: int | None) -> list[Note]:
+def _path_notes(lacks: MissingData, model_calls: int | None) -> list[Note]:
     notes = []
     if lacks.tool_calls:
         notes.append(Note(kind="tools-not-recorded", cure=lacks.tools_cure))
@@ -157,7 +157,7 @@ def _path_notes(lacks: Lacks, model_calls: int | None) -> list[Note]:
     return notes
 
 
-def _tokens(models: list[Step], stated: Stated) -> int | None:
+def _tokens(models: list[Step], stated: ReportedTotals) -> int | None:
     if stated.tokens and stated.tokens_are_final:
         return stated.tokens
     counted = counted_tokens(models)
@@ -173,7 +173,7 @@ def _count_without_usage(models: list[Step]) -> int:
     return sum(1 for step in models if not step.usage and not step.failed)
 
 
-def _token_notes(models: list[Step], lacks: Lacks) -> list[Note]:
+def _token_notes(models: list[Step], lacks: MissingData) -> list[Note]:
     lacking = _count_without_usage(models)
     if models and not lacking:  # every call failed
         return []
@@ -183,7 +183,9 @@ def _token_notes(models: list[Step], lacks: Lacks) -> list[Note]:
     return [note]
 
 
-def _latency_ms(times_ms: Sequence[float], stated: Stated, lacks: Lacks) -> int | None:
+def _latency_ms(
+    times_ms: Sequence[float], stated: ReportedTotals, lacks: MissingData
+) -> int | None:
     if stated.latency_ms:
         return whole_ms(stated.latency_ms)
     if lacks.clock or not times_ms:

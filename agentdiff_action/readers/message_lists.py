@@ -11,7 +11,7 @@ from agentdiff_action.model.run import Run
 from agentdiff_action.providers.usage import total_tokens
 from agentdiff_action.readers.conversation import Conversation
 from agentdiff_action.readers.format import DOCS_POINTER, Source
-from agentdiff_action.readers.measuring import NOTHING_STATED, Lacks, Stated
+from agentdiff_action.readers.measuring import NOTHING_STATED, MissingData, ReportedTotals
 from agentdiff_action.readers.threads import read_threads, role_of
 from agentdiff_action.readers.unread import check_fields
 
@@ -26,7 +26,9 @@ def read_message_list(source: Source, add: AddMessage, rows: list[Json] | None =
     def read(messages: list[Json], top: Json) -> Run:
         conversation = converse(messages, top, add)
         check_fields(conversation, top, [row for row in messages if role_of(row) == "assistant"])
-        run = measure_with_usage(conversation, usage_in(top), Stated(broke_off=is_interrupted(top)))
+        run = measure_with_usage(
+            conversation, usage_in(top), ReportedTotals(broke_off=is_interrupted(top))
+        )
         return with_note_of_open_end(run, conversation, _ends_on_a_result(run, messages))
 
     return read_threads(source, source.rows if rows is None else rows, read)
@@ -48,7 +50,7 @@ def converse(messages: list[Json], top: Json, add: AddMessage) -> Conversation:
 
 
 def measure_with_usage(
-    conversation: Conversation, usage: object, stated: Stated = NOTHING_STATED
+    conversation: Conversation, usage: object, stated: ReportedTotals = NOTHING_STATED
 ) -> Run:
     """`usage` is the run's own total. Its `requests` shows whether the messages are the run."""
     listed = sum(1 for step in conversation.steps if step.kind == "model")
@@ -60,7 +62,7 @@ def measure_with_usage(
         return conversation.measure(stated)
     return conversation.measure(
         replace(stated, tokens_are_final=True, model_calls=requests),
-        Lacks(model_calls=True),
+        MissingData(model_calls=True),
         [Note(kind="unlisted-calls")],
     )
 

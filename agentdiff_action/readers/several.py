@@ -7,7 +7,7 @@ from agentdiff_action.model.notes import Note
 from agentdiff_action.model.run import Run, Step
 from agentdiff_action.readers.cases import case_in, named
 from agentdiff_action.readers.format import Source
-from agentdiff_action.readers.measuring import Lacks, Stated, measure
+from agentdiff_action.readers.measuring import MissingData, ReportedTotals, measure
 
 
 def each_or_whole(parts: list[tuple[Run, list[Json]]], source: Source) -> list[Run]:
@@ -26,7 +26,7 @@ def counted_whole(runs: list[Run]) -> Run:
     costs_usd = [run.cost_usd for run in runs if run.cost_usd]
     results = [run.success for run in runs]
     estimated = any(run.cost_basis == "sdk-estimate" for run in runs)
-    stated = Stated(
+    stated = ReportedTotals(
         tokens=sum(tokens) if len(tokens) == len(runs) else None,
         tokens_are_final=True,
         cost_usd=sum(costs_usd) if len(costs_usd) == len(runs) else None,
@@ -35,7 +35,7 @@ def counted_whole(runs: list[Run]) -> Run:
         broke_off=not all(run.finished for run in runs),
         success=None if None in results else all(results),
     )
-    lacks = Lacks(
+    lacks = MissingData(
         model_calls=any(not run.steps or run.model_calls is None for run in runs),
         tool_calls=not all(run.tools_recorded for run in runs),
         tool_results=any(run.wasted is None for run in runs),

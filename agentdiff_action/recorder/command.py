@@ -15,8 +15,8 @@ from agentdiff_action.model.run import Run
 from agentdiff_action.recorder.cases import Cases
 from agentdiff_action.recorder.listener import listening
 from agentdiff_action.recorder.process import catching_signals, run_to_end, tapped_environment
-from agentdiff_action.reports.phrases import counted
-from agentdiff_action.reports.run_notes import note_text
+from agentdiff_action.reports.wording.phrases import counted
+from agentdiff_action.reports.wording.run_notes import note_text
 
 _NO_MODEL_CALL = """\
 No model call was seen. Why that may be, and what to do:

@@ -9,7 +9,7 @@ from agentdiff_action.model.measures import MeasureName
 from agentdiff_action.model.outcome import Outcome
 from agentdiff_action.model.totals import Part, Total
 from agentdiff_action.reports.escaping import Quoting
-from agentdiff_action.reports.phrases import (
+from agentdiff_action.reports.wording.phrases import (
     change,
     counted,
     dollars,
@@ -23,9 +23,9 @@ from agentdiff_action.reports.phrases import (
     some_of,
 )
 
-_MOST_FINDINGS = 5
+_MAX_FINDINGS = 5
 _MAIN_SHARE = 1 / 3  # of a change, for a cause to be given as its reason
-_MOST_CAUSES_OF_A_CASE = 3
+_MAX_CAUSES_OF_A_CASE = 3
 _SMALLEST_SHARE_OF_A_CASE = 0.02
 
 _LABELS: Mapping[CauseKind, str] = {
@@ -124,13 +124,13 @@ def cause_clause(cause: Cause, quoting: Quoting) -> str:
 
 def finding_sentences(comparison: Comparison, quoting: Quoting) -> list[str]:
     """The causes that matter, the largest first."""
-    findings = comparison.findings[:_MOST_FINDINGS]
+    findings = comparison.findings[:_MAX_FINDINGS]
     found = [_finding(finding, comparison, quoting) for finding in findings]
     if comparison.growth:  # a part can really grow while the runs at the median do not show it
         told = [comparison.part_behind(finding.cause) for finding in findings]
         grown = [p for p in comparison.parts if p.evidence == "real" and p.effect > 0]
         found += [_part_sentence(part, quoting) for part in grown if part not in told]
-    return found[:_MOST_FINDINGS]
+    return found[:_MAX_FINDINGS]
 
 
 def _part_sentence(part: Part, quoting: Quoting) -> str:
@@ -155,7 +155,7 @@ def case_causes_sentence(outcome: Outcome, quoting: Quoting) -> str:
         if cause.kind != "other"
         and (abs(cause.tokens) > least_tokens or abs(cause.cost_usd or 0) > least_usd)
     ]
-    causes = listing(parts[:_MOST_CAUSES_OF_A_CASE], ", and ")
+    causes = listing(parts[:_MAX_CAUSES_OF_A_CASE], ", and ")
     return causes and f"With {quoting.side('b')}, {causes}."
 
 

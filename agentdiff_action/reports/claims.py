@@ -12,7 +12,14 @@ from agentdiff_action.model.totals import Total
 from agentdiff_action.reports import gates, trends
 from agentdiff_action.reports.causes import cause_clause, grown_causes, main_causes
 from agentdiff_action.reports.escaping import Quoting, plain_quoting
-from agentdiff_action.reports.phrases import counted, listing, noun_of, percent, quantity, some_of
+from agentdiff_action.reports.wording.phrases import (
+    counted,
+    listing,
+    noun_of,
+    percent,
+    quantity,
+    some_of,
+)
 
 # For each measure: how to say that it is higher, and lower.
 _PREDICATES: dict[MeasureName, tuple[str, str]] = {
@@ -25,9 +32,9 @@ _PREDICATES: dict[MeasureName, tuple[str, str]] = {
     "latency": ("takes {by} longer", "takes {by} less time"),
 }
 
-_LEAST_UNTESTED_SHARE = 0.01
+_MIN_UNTESTED_SHARE = 0.01
 _NO_REAL_CHANGE = "No real change"
-_MOST_GAINS = 3  # every loss is named
+_MAX_GAINS = 3  # every loss is named
 
 Basis = Literal[
     "no baseline", "nothing scored", "real", "growth", "mixed", "untested", "suspected", "no change"
@@ -128,7 +135,7 @@ def _in_lower_case(clause: str) -> str:
 
 
 def _is_sizeable(total: Total) -> bool:
-    return abs(total.b - total.a) > abs(total.a) * _LEAST_UNTESTED_SHARE
+    return abs(total.b - total.a) > abs(total.a) * _MIN_UNTESTED_SHARE
 
 
 def is_a_change(comparison: Comparison) -> bool:
@@ -191,7 +198,7 @@ def _predicates(claim: Claim, comparison: Comparison, because: str) -> str:
     if [(t.measure, t.better) for t in ordered[:2]] == [("bad-runs", True), ("score", True)]:
         del ordered[1]  # the same news twice
     worse = listing([_predicate(total) for total in ordered if total.worse])
-    better = listing([_predicate(total) for total in ordered if total.better][:_MOST_GAINS])
+    better = listing([_predicate(total) for total in ordered if total.better][:_MAX_GAINS])
     fewest = min(total.cases for total in ordered)
     if fewest < comparison.tally.scored / 2:
         because = f" (effort over {fewest:,} of {comparison.tally.scored:,} cases){because}"

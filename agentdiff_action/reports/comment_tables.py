@@ -7,11 +7,11 @@ from agentdiff_action.model.measures import BY_IMPORTANCE, MEASURES, MeasureName
 from agentdiff_action.model.outcome import Outcome
 from agentdiff_action.model.ranking import Ranking
 from agentdiff_action.reports.escaping import Quoting
-from agentdiff_action.reports.phrases import NOT_RECORDED, change, counted, quantity
 from agentdiff_action.reports.ranking import ranking_measures
 from agentdiff_action.reports.tables import winner_cell
 from agentdiff_action.reports.templating import Table
 from agentdiff_action.reports.totals import measure_title, total_rows
+from agentdiff_action.reports.wording.phrases import NOT_RECORDED, change, counted, quantity
 
 
 def totals_table(comparison: Comparison, quoting: Quoting) -> Table:

@@ -17,7 +17,6 @@ from agentdiff_action.reports.context import Destination, Origin
 from agentdiff_action.reports.diff import diff_block
 from agentdiff_action.reports.escaping import Quoting, markdown_quoting
 from agentdiff_action.reports.gate_lines import gate_lines
-from agentdiff_action.reports.phrases import counted, listing
 from agentdiff_action.reports.ranking import ranking_headline, ranking_scope
 from agentdiff_action.reports.remarks import error_lines, remark_text
 from agentdiff_action.reports.tables import most_notable_first
@@ -25,10 +24,11 @@ from agentdiff_action.reports.tally import tally_sentence
 from agentdiff_action.reports.templating import Table
 from agentdiff_action.reports.totals import sensitivity_sentence, totals_scope
 from agentdiff_action.reports.why import tools_behind_the_difference, why
+from agentdiff_action.reports.wording.phrases import counted, listing
 
 _ROWS_IN_VIEW = 5
-_MOST_ROWS_IN_VIEW = 10  # where that many need attention
-_MOST_REMARKS = 10  # of each kind: subtotals, errors and notes
+_MAX_ROWS_IN_VIEW = 10  # where that many need attention
+_MAX_REMARKS = 10  # of each kind: subtotals, errors and notes
 _FEWEST_EXPLANATIONS = 10  # kept for as long as there are rows to drop in their place
 # No row or explanation is shorter, which bounds how many are worth trying.
 _ROW_BYTES, _EXPLANATION_BYTES = 20, 50
@@ -124,7 +124,7 @@ def _extents(cases: int, differing: int, budget_bytes: int) -> Iterator[tuple[in
     explanations = min(differing, budget_bytes // _EXPLANATION_BYTES)
     yield rows, explanations
     while rows or explanations:
-        if explanations > _FEWEST_EXPLANATIONS or (explanations and rows <= _MOST_ROWS_IN_VIEW):
+        if explanations > _FEWEST_EXPLANATIONS or (explanations and rows <= _MAX_ROWS_IN_VIEW):
             explanations = explanations * 3 // 4
         else:
             rows = rows * 3 // 4
@@ -133,8 +133,8 @@ def _extents(cases: int, differing: int, budget_bytes: int) -> Iterator[tuple[in
 
 def _most_remarks(destination: Destination, rows: int, *, is_whole: bool) -> int:
     if not destination.full:
-        return _MOST_REMARKS
-    return sys.maxsize if is_whole else max(rows, _MOST_REMARKS)
+        return _MAX_REMARKS
+    return sys.maxsize if is_whole else max(rows, _MAX_REMARKS)
 
 
 def _totals_are_the_one_case(comparison: Comparison) -> bool:
@@ -149,7 +149,7 @@ def _totals_are_the_one_case(comparison: Comparison) -> bool:
 def _rows_in_view(outcomes: list[Outcome], comparison: Comparison) -> int:
     flagged = comparison.flagged_cases
     urgent = sum(1 for o in outcomes if o.problems or o.broke or o.name in flagged)
-    rows = min(max(urgent, _ROWS_IN_VIEW), _MOST_ROWS_IN_VIEW)
+    rows = min(max(urgent, _ROWS_IN_VIEW), _MAX_ROWS_IN_VIEW)
     return len(outcomes) if len(outcomes) <= rows + 2 else rows  # a fold takes two lines itself
 
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from agentdiff_action.model.outcome import Outcome, Path, Stretch
 from agentdiff_action.reports.escaping import Quoting, backtick_fence, printable
-from agentdiff_action.reports.phrases import counted
+from agentdiff_action.reports.wording.phrases import counted
 
 _CONTEXT_LINES = 2
 

@@ -8,7 +8,7 @@ from agentdiff_action.model.gates import TrippedGate
 from agentdiff_action.reports import gates
 from agentdiff_action.reports.claims import claim_of
 from agentdiff_action.reports.escaping import Quoting
-from agentdiff_action.reports.phrases import (
+from agentdiff_action.reports.wording.phrases import (
     change,
     listing,
     noun_of,

@@ -10,7 +10,7 @@ from agentdiff_action.reports.causes import (
     part_clause,
 )
 from agentdiff_action.reports.escaping import Quoting
-from agentdiff_action.reports.phrases import (
+from agentdiff_action.reports.wording.phrases import (
     change,
     counted,
     listing,

@@ -4,9 +4,9 @@ import json
 
 from agentdiff_action.model.run import Run, Step
 from agentdiff_action.reports.escaping import json_for_logs, printable
-from agentdiff_action.reports.phrases import NOT_RECORDED, dollars, figure, tokens_and_time
-from agentdiff_action.reports.run_notes import note_text
 from agentdiff_action.reports.text import Paint, aligned
+from agentdiff_action.reports.wording.phrases import NOT_RECORDED, dollars, figure, tokens_and_time
+from agentdiff_action.reports.wording.run_notes import note_text
 
 _YES_NO = {True: "yes", False: "no", None: "not stated"}
 

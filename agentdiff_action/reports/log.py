@@ -4,11 +4,11 @@ from agentdiff_action.model.comparison import Comparison
 from agentdiff_action.model.ranking import Ranking
 from agentdiff_action.reports import causes, claims, trends
 from agentdiff_action.reports.escaping import plain_quoting
-from agentdiff_action.reports.phrases import NOT_RECORDED, quantity
 from agentdiff_action.reports.ranking import ranking_headline, ranking_measures, ranking_scope
 from agentdiff_action.reports.remarks import ABOUT_COST, remark_text
 from agentdiff_action.reports.text import Paint, aligned, summary, unpainted
 from agentdiff_action.reports.totals import sensitivity_sentence, total_rows
+from agentdiff_action.reports.wording.phrases import NOT_RECORDED, quantity
 
 
 def log_text(comparison: Comparison, ranking: Ranking | None, paint: Paint = unpainted) -> str:

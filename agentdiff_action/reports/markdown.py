@@ -7,10 +7,10 @@ from agentdiff_action.model.comparison import Comparison, Tally
 from agentdiff_action.model.measures import MEASURES
 from agentdiff_action.model.outcome import Outcome
 from agentdiff_action.reports.escaping import markdown_quoting
-from agentdiff_action.reports.phrases import index
 from agentdiff_action.reports.remarks import error_lines, remarks_on_dimensions
 from agentdiff_action.reports.tables import Columns, case_figure, columns_of, run_count, winner_cell
 from agentdiff_action.reports.templating import Table, render
+from agentdiff_action.reports.wording.phrases import index
 
 _QUOTING = markdown_quoting()
 

@@ -3,7 +3,7 @@
 from agentdiff_action.model.measures import BY_IMPORTANCE, MeasureName
 from agentdiff_action.model.ranking import Ranking
 from agentdiff_action.reports.escaping import Quoting
-from agentdiff_action.reports.phrases import counted, noun_of, some_of
+from agentdiff_action.reports.wording.phrases import counted, noun_of, some_of
 
 
 def ranking_headline(ranking: Ranking, quoting: Quoting) -> str:

@@ -10,8 +10,8 @@ from agentdiff_action.model.notes import Note
 from agentdiff_action.model.outcome import Outcome
 from agentdiff_action.model.rules import GateName
 from agentdiff_action.reports.escaping import Quoting
-from agentdiff_action.reports.phrases import counted, listing, some_of
-from agentdiff_action.reports.run_notes import note_text
+from agentdiff_action.reports.wording.phrases import counted, listing, some_of
+from agentdiff_action.reports.wording.run_notes import note_text
 
 ABOUT_COST = ("no-price", "cost-bases-differ")
 

@@ -7,8 +7,8 @@ from agentdiff_action.model.comparison import Comparison
 from agentdiff_action.model.measures import DIMENSIONS, MeasureName
 from agentdiff_action.model.outcome import Outcome
 from agentdiff_action.reports.escaping import Quoting
-from agentdiff_action.reports.phrases import figure
 from agentdiff_action.reports.why import bad_runs_reason
+from agentdiff_action.reports.wording.phrases import figure
 
 
 class Columns(Struct, frozen=True, kw_only=True):

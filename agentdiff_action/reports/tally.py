@@ -5,7 +5,7 @@ from agentdiff_action.model.comparison import Comparison
 from agentdiff_action.model.outcome import Winner
 from agentdiff_action.reports.claims import claim_of, is_a_change
 from agentdiff_action.reports.escaping import Quoting
-from agentdiff_action.reports.phrases import counted, listing, noun_of
+from agentdiff_action.reports.wording.phrases import counted, listing, noun_of
 
 
 def tally_sentence(comparison: Comparison, quoting: Quoting) -> str:

@@ -8,7 +8,11 @@ from agentdiff_action.model.comparison import Comparison, Tally
 from agentdiff_action.model.measures import DIMENSIONS, MEASURES, MeasureName
 from agentdiff_action.model.outcome import Outcome
 from agentdiff_action.reports.escaping import plain_quoting, printable
-from agentdiff_action.reports.phrases import (
+from agentdiff_action.reports.remarks import remarks_on_dimensions
+from agentdiff_action.reports.tables import Columns, case_figure, columns_of, run_count
+from agentdiff_action.reports.totals import bad_runs_cell, totals_scope
+from agentdiff_action.reports.why import bad_runs_reason
+from agentdiff_action.reports.wording.phrases import (
     NOT_RECORDED,
     counted,
     index,
@@ -17,10 +21,6 @@ from agentdiff_action.reports.phrases import (
     ratio_change,
     seconds,
 )
-from agentdiff_action.reports.remarks import remarks_on_dimensions
-from agentdiff_action.reports.tables import Columns, case_figure, columns_of, run_count
-from agentdiff_action.reports.totals import bad_runs_cell, totals_scope
-from agentdiff_action.reports.why import bad_runs_reason
 
 Tone = Literal["a", "b", "error", "strong", "faint"]
 Paint = Callable[[str, Tone], str]

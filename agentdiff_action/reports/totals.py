@@ -6,7 +6,8 @@ from agentdiff_action.model.cases import Side
 from agentdiff_action.model.comparison import Comparison
 from agentdiff_action.model.measures import BY_IMPORTANCE, MEASURES, MeasureName
 from agentdiff_action.model.totals import Total
-from agentdiff_action.reports.phrases import (
+from agentdiff_action.reports.trends import sparkline
+from agentdiff_action.reports.wording.phrases import (
     change,
     counted,
     noun_of,
@@ -15,7 +16,6 @@ from agentdiff_action.reports.phrases import (
     signed,
     signed_percent,
 )
-from agentdiff_action.reports.trends import sparkline
 
 _COST_TITLES = {
     "stated": "Cost",

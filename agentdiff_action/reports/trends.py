@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from agentdiff_action.model.history import Drift, History
 from agentdiff_action.model.measures import MeasureName
-from agentdiff_action.reports.phrases import change, counted, listing, noun_of, quantity
+from agentdiff_action.reports.wording.phrases import change, counted, listing, noun_of, quantity
 
 _BARS = "▁▂▃▄▅▆▇█"
 # A line that spans less than this share of its level is drawn flatter, so noise looks like noise.

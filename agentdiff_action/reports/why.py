@@ -7,8 +7,8 @@ from agentdiff_action.model.comparison import Comparison
 from agentdiff_action.model.measures import DIMENSIONS
 from agentdiff_action.model.outcome import Forfeit, Lead, Outcome, SideResult, Surplus
 from agentdiff_action.reports.escaping import Quoting
-from agentdiff_action.reports.phrases import counted, duration, listing, percent, times
 from agentdiff_action.reports.remarks import error_sentences
+from agentdiff_action.reports.wording.phrases import counted, duration, listing, percent, times
 
 _TOOLS_NAMED = 3
 

@@ -8,7 +8,7 @@ from agentdiff_action.model.cases import Problem
 from agentdiff_action.model.run import Run
 from agentdiff_action.readers.harnesses.common import normal
 
-_MOST_LISTED = 20
+_MAX_LISTED = 20
 
 
 def by_agent(runs: Iterable[Run]) -> dict[str, list[Run]]:
@@ -69,5 +69,5 @@ def no_such_agent_problem(typed: str, agents: list[str]) -> Problem:
 
 def _listed(names: Iterable[str]) -> str:
     listed = list(names)
-    rest = len(listed) - _MOST_LISTED
-    return ", ".join(listed[:_MOST_LISTED]) + (f" and {rest:,} more" if rest > 0 else "")
+    rest = len(listed) - _MAX_LISTED
+    return ", ".join(listed[:_MAX_LISTED]) + (f" and {rest:,} more" if rest > 0 else "")

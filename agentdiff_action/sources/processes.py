@@ -18,7 +18,7 @@ _Read = Callable[[Path], RunSet]
 
 _FILES_WORTH_A_PROCESS = 100
 _BYTES_WORTH_A_PROCESS = 5_000_000
-_MOST_PROCESSES = 4
+_MAX_PROCESSES = 4
 
 
 def useful_processes(paths: list[Path]) -> int:
@@ -28,7 +28,7 @@ def useful_processes(paths: list[Path]) -> int:
             return 1
     except OSError:
         return 1
-    most = min(len(os.sched_getaffinity(0)), len(paths), _MOST_PROCESSES)
+    most = min(len(os.sched_getaffinity(0)), len(paths), _MAX_PROCESSES)
     worth = len(paths) // _FILES_WORTH_A_PROCESS
     if worth < most:  # a large suite needs no look at each file
         worth = max(worth, sum(map(_size_bytes, paths)) // _BYTES_WORTH_A_PROCESS)

@@ -6,7 +6,7 @@ import pytest
 from msgspec.structs import replace
 from support.run_suites import call, compared, conversation, remarks, run, tool_call, tripped
 
-from agentdiff_action.analysis.growth import parts_and_growth
+from agentdiff_action.analysis.attribution.growth import parts_and_growth
 from agentdiff_action.model.run import RequestSizes, Step
 
 SEARCH = ("search", 100)

@@ -7,7 +7,7 @@ from statistics import fmean, median
 import pytest
 from support.run_suites import compared, spending
 
-from agentdiff_action.analysis.totals import told_apart, totals_of
+from agentdiff_action.analysis.totals.suite_totals import told_apart, totals_of
 from agentdiff_action.model.measures import MEASURES
 from agentdiff_action.settings import Settings
 

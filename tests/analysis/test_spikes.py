@@ -3,7 +3,7 @@
 import pytest
 from support.run_suites import compared, remarks, run, spending, tripped
 
-from agentdiff_action.analysis.spikes import spikes_of
+from agentdiff_action.analysis.totals.spikes import spikes_of
 from agentdiff_action.model.gates import Spike
 
 

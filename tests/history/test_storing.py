@@ -11,8 +11,8 @@ from support.fake_github_jobs import DATA
 
 from agentdiff_action.github.client import Client
 from agentdiff_action.history import layout, storing
-from agentdiff_action.history.loading import Slot
-from agentdiff_action.history.shelf import HistoryError, Shelf
+from agentdiff_action.history.loading import WriteTarget
+from agentdiff_action.history.shelf import DataBranch, HistoryError
 from agentdiff_action.model.run import Run
 
 MOVING = "(PATCH|POST) .*git/refs"
@@ -86,7 +86,7 @@ def test_a_commit_from_a_wrong_clock_does_not_keep_later_ones_out_of_the_index(j
 
 
 def test_a_large_suite_shortens_the_index_and_is_still_stored(jobs, repository, monkeypatch):
-    monkeypatch.setattr(layout, "_MOST_INDEX_BYTES", 600)
+    monkeypatch.setattr(layout, "_MAX_INDEX_BYTES", 600)
     commits = [jobs.push().commit for _ in range(4)]
     assert (indexed(repository), len(jobs.stored())) == (commits[-2:], 4)
 
@@ -223,7 +223,9 @@ class TestBounds:
             client = Client(
                 github.environment["GITHUB_API_URL"], "", "o/r", github.token, pauses.append
             )
-            slot = Slot(Shelf(DATA, "default", None, []), github.repository.commit(), "", None)
+            slot = WriteTarget(
+                DataBranch(DATA, "default", None, []), github.repository.commit(), "", None
+            )
             storing.store(client, slot, [Run(case="ny", format="atif", measuring_rules=1)])
 
         return store
@@ -237,7 +239,7 @@ class TestBounds:
         assert sum(pauses) < 30
 
     def test_runs_over_the_size_limit_are_not_sent(self, github, store, monkeypatch):
-        monkeypatch.setattr(storing, "_MOST_MEGABYTES", 0.0001)
+        monkeypatch.setattr(storing, "_MAX_MEGABYTES", 0.0001)
         with pytest.raises(HistoryError, match="split the suite"):
             store([])
         assert github.writes == []

@@ -13,7 +13,7 @@ from support.awkward import awkward
 from support.pages import TOOLS, embedded_data, page_of, save_runs, timed_run
 
 from agentdiff_action import pipeline
-from agentdiff_action.model.history import Baseline, Memory, StoredCommit
+from agentdiff_action.model.history import Baseline, StoredCommit, StoredHistory
 from agentdiff_action.settings import ActionSettings
 
 
@@ -158,7 +158,9 @@ def page_with_memory(memory, prompt):
 
 
 def test_a_first_run_shows_its_own_figures():
-    text = text_of(section(page_with_memory(Memory(baseline=None), 1000), "<main>", "</main>"))
+    text = text_of(
+        section(page_with_memory(StoredHistory(baseline=None), 1000), "<main>", "</main>")
+    )
     assert "No baseline yet" in text
     assert "Steps 88" in text
     assert not re.search("unpaired|n/a|→|no trace", text)
@@ -173,7 +175,7 @@ def test_a_history_is_drawn_and_its_drift_is_named():
             figures[run.case]["tokens"].append(run.tokens)
         stored.append(StoredCommit(commit=f"{number:07}".ljust(40, "a"), figures=figures))
     baseline = Baseline(commit=stored[-1].commit, behind=2, runs=tuple(runs))
-    html = page_with_memory(Memory(baseline=baseline, earlier=tuple(stored)), 1800)
+    html = page_with_memory(StoredHistory(baseline=baseline, earlier=tuple(stored)), 1800)
 
     chart = section(html, '<figure class="trend drifts">', "</figure>")
     heights = [float(height) for height in re.findall(r"bottom:([\d.]+)%", chart)]

@@ -6,7 +6,7 @@ from agentdiff_action.providers import gemini
 from agentdiff_action.providers.messages import Reply
 from agentdiff_action.readers.conversation import Conversation
 from agentdiff_action.readers.format import Format, Source
-from agentdiff_action.readers.measuring import Lacks, Stated
+from agentdiff_action.readers.measuring import MissingData, ReportedTotals
 from agentdiff_action.readers.replies import once_each
 
 _ASKS_A_PERSON = "adk_request_"  # calls that ADK itself makes, for a confirmation or a login
@@ -48,7 +48,11 @@ def _read(source: Source) -> list[Run]:
             broke_off = is_set(event.get("interrupted")) or _is_mid_turn(event, reply)
     if any(event.get("branch") for event in events):
         conversation.clock.fault = None  # parallel agents' events are stamped as they begin
-    return [conversation.measure(Stated(broke_off=broke_off), Lacks(usage_cure="adk-version"))]
+    return [
+        conversation.measure(
+            ReportedTotals(broke_off=broke_off), MissingData(usage_cure="adk-version")
+        )
+    ]
 
 
 def _add_event(conversation: Conversation, event: Json, reply: Reply) -> None:

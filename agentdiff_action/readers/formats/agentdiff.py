@@ -15,8 +15,8 @@ from agentdiff_action.model.run import Run, Step, StepKind
 from agentdiff_action.providers.usage import read_usage, total_tokens
 from agentdiff_action.readers.format import Format, Source
 from agentdiff_action.readers.measuring import (
-    Lacks,
-    Stated,
+    MissingData,
+    ReportedTotals,
     counted_tokens,
     measure,
 )
@@ -39,7 +39,7 @@ def _read(source: Source) -> list[Run]:
         listed = sorted(listed, key=lambda step: count(step["step_index"], "step_index") or 0)
     steps = [_step(step) for step in listed]
     totals = top.get("total_tokens")
-    stated = Stated(
+    stated = ReportedTotals(
         tokens=_tokens(totals, steps),
         tokens_are_final=True,
         latency_ms=amount(top.get("total_latency_ms"), "total_latency_ms"),
@@ -47,7 +47,7 @@ def _read(source: Source) -> list[Run]:
         cost_basis="sdk-estimate",
         broke_off=bool(steps) and steps[-1].failed and top.get("final_output") in (None, "", {}),
     )
-    lacks = Lacks(usage_cure="agentdiff-total-tokens")
+    lacks = MissingData(usage_cure="agentdiff-total-tokens")
     return [measure(steps, stated=stated, lacks=lacks, as_listed=True)]
 
 

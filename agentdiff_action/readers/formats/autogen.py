@@ -5,7 +5,7 @@ from agentdiff_action.model.run import Run
 from agentdiff_action.providers.usage import read_usage
 from agentdiff_action.readers.conversation import Conversation
 from agentdiff_action.readers.format import Format, Source
-from agentdiff_action.readers.measuring import Lacks
+from agentdiff_action.readers.measuring import MissingData
 from agentdiff_action.readers.message_lists import with_note_of_open_end
 from agentdiff_action.readers.replies import once_each
 
@@ -58,7 +58,7 @@ def _read(source: Source) -> list[Run]:
                     name=result.get("name"),
                     failed=is_set(result.get("is_error")),
                 )
-    run = conversation.measure(lacks=Lacks(usage_cure="autogen-stream-usage"))
+    run = conversation.measure(lacks=MissingData(usage_cure="autogen-stream-usage"))
     return [with_note_of_open_end(run, conversation)]
 
 

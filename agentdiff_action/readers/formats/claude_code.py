@@ -27,7 +27,7 @@ from agentdiff_action.readers.clock import CLOCK_SKEW_MS
 from agentdiff_action.readers.conversation import Conversation
 from agentdiff_action.readers.files import load_json
 from agentdiff_action.readers.format import Format, Source
-from agentdiff_action.readers.measuring import Lacks, Stated, counted_tokens, measure
+from agentdiff_action.readers.measuring import MissingData, ReportedTotals, counted_tokens, measure
 from agentdiff_action.readers.replies import words_in
 from agentdiff_action.readers.several import each_or_whole
 
@@ -119,7 +119,7 @@ def _read_session(rows: list[Json]) -> Run:
     # `usage` leaves out sub-agents and Claude Code's own side calls; `modelUsage` has them.
     tokens = max(total_tokens(whole.get("usage")) or 0, _tokens_of_all_models(result))
     failed = is_set(result.get("is_error")) or str(result.get("subtype")).startswith("error")
-    stated = Stated(
+    stated = ReportedTotals(
         tokens=tokens,
         tokens_are_final=tokens > counted_tokens(steps),  # events can keep an early output count
         latency_ms=amount(whole.get("duration_ms"), "duration_ms"),
@@ -128,7 +128,7 @@ def _read_session(rows: list[Json]) -> Run:
         broke_off=failed or _stops_in_mid_turn(rows, conversation),
     )
     delegated = any(step.name in _SUBAGENT_TOOLS and not step.failed for step in steps)
-    lacks = Lacks(subagents=delegated and not _has_every_subagent(lines))
+    lacks = MissingData(subagents=delegated and not _has_every_subagent(lines))
     if conversation.clock.fault == "mixed-time-zones":
         lacks = replace(lacks, clock="mixed-time-zones")
     elif out_of_order:

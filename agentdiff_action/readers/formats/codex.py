@@ -20,7 +20,7 @@ from agentdiff_action.providers.usage import read_usage
 from agentdiff_action.readers.conversation import Conversation
 from agentdiff_action.readers.failure import result_failed
 from agentdiff_action.readers.format import Format, Source
-from agentdiff_action.readers.measuring import Lacks, Stated
+from agentdiff_action.readers.measuring import MissingData, ReportedTotals
 from agentdiff_action.readers.several import each_or_whole
 
 _LINE_TYPES = ("session_meta", "response_item", "event_msg", "turn_context")
@@ -64,11 +64,11 @@ def _read_session(lines: list[Json]) -> Run:
     only_turn = completions[0] if len(completions) == 1 else {}
     spawned = any(step.name == "spawn_agent" and not step.failed for step in conversation.steps)
     return conversation.measure(
-        stated=Stated(
+        stated=ReportedTotals(
             latency_ms=amount(only_turn.get("duration_ms"), "duration_ms"),
             broke_off=_broke_off(events),
         ),
-        lacks=Lacks(subagents=spawned, usage_cure="codex-token-counts"),
+        lacks=MissingData(subagents=spawned, usage_cure="codex-token-counts"),
         notes=[Note(kind="inherited-events-left-out")] if inherited else [],
     )
 

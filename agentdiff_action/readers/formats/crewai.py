@@ -12,8 +12,8 @@ from agentdiff_action.readers.conversation import Conversation
 from agentdiff_action.readers.format import Format, Source
 from agentdiff_action.readers.formats import anthropic, openai_chat
 from agentdiff_action.readers.measuring import (
-    Lacks,
-    Stated,
+    MissingData,
+    ReportedTotals,
     measure,
 )
 
@@ -33,7 +33,7 @@ def _read(source: Source) -> list[Run]:
     turns = sum(1 for step in steps if step.kind == "model")
     agents = len({text(task.get("agent")) for task in tasks})
 
-    lacks = Lacks(usage_cure="crewai-usage-empty", tools_cure="crewai-version")
+    lacks = MissingData(usage_cure="crewai-usage-empty", tools_cure="crewai-version")
     notes = []
     if not turns:
         lacks = structs.replace(lacks, model_calls=True, tool_calls=True)
@@ -45,8 +45,8 @@ def _read(source: Source) -> list[Run]:
             notes.append(Note(kind="crewai-total-divided"))
         else:
             tokens = None
-            lacks = Lacks(usage_cure="crewai-counter-reused")
-    stated = Stated(tokens=tokens, model_calls=requests or None)
+            lacks = MissingData(usage_cure="crewai-counter-reused")
+    stated = ReportedTotals(tokens=tokens, model_calls=requests or None)
     return [measure(steps, stated=stated, lacks=lacks, notes=notes)]
 
 

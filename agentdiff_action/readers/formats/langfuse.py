@@ -20,7 +20,7 @@ from agentdiff_action.readers.failure import is_pause
 from agentdiff_action.readers.format import Format, Source
 from agentdiff_action.readers.formats.otel import flat_attributes, service_of
 from agentdiff_action.readers.formats.otel_attributes import interpret
-from agentdiff_action.readers.measuring import Stated
+from agentdiff_action.readers.measuring import ReportedTotals
 from agentdiff_action.readers.spans import (
     Span,
     SpanKind,
@@ -70,7 +70,7 @@ def _read(source: Source) -> list[Run]:
     trace_case = case_among(case_from, trace, *_otel_fields(trace))
     for span in spans:
         span.case = trace_case or span.case
-    stated = Stated(latency_ms=seconds_as_ms(trace.get("latency"), "latency"))
+    stated = ReportedTotals(latency_ms=seconds_as_ms(trace.get("latency"), "latency"))
     return read_spans(spans, stated=stated, advice="mark model calls as generations")
 
 

@@ -15,8 +15,8 @@ from agentdiff_action.readers.langchain_messages import (
     unwrap_message,
 )
 from agentdiff_action.readers.measuring import (
-    Lacks,
-    Stated,
+    MissingData,
+    ReportedTotals,
 )
 from agentdiff_action.readers.message_lists import is_interrupted, with_note_of_open_end
 from agentdiff_action.readers.replies import words_in
@@ -88,11 +88,11 @@ def _read_thread(states: list[_State], top: Json) -> Run:
     else:
         stopped = is_interrupted(top) and not newest.paused
     run = conversation.measure(
-        Stated(
+        ReportedTotals(
             tokens=total_tokens(top.get("usage")),
             broke_off=errors > 0 or stopped,
         ),
-        Lacks(
+        MissingData(
             usage_cure="langchain-stream-usage",
             clock="crash-without-time" if errors and is_history else None,
         ),

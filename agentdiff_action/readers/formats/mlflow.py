@@ -5,7 +5,7 @@ from agentdiff_action.model.run import Run
 from agentdiff_action.providers.usage import total_tokens
 from agentdiff_action.readers.format import Format, Source
 from agentdiff_action.readers.formats.otel import Origin, listed_span
-from agentdiff_action.readers.measuring import Stated
+from agentdiff_action.readers.measuring import ReportedTotals
 from agentdiff_action.readers.spans import case_among, filled_cells, read_spans
 
 
@@ -29,7 +29,7 @@ def _read(source: Source) -> list[Run]:
     state = text(first(info, "state", "status"))
     paused = any(span.paused for span in spans)
     duration = first(info, "execution_duration_ms", "execution_time_ms")
-    stated = Stated(
+    stated = ReportedTotals(
         tokens=total_tokens(embedded(metadata.get("mlflow.trace.tokenUsage"))),
         latency_ms=amount(duration, "execution_duration_ms"),
         broke_off=state in ("ERROR", "IN_PROGRESS") and not paused,

@@ -9,7 +9,7 @@ from agentdiff_action.providers.messages import Reply
 from agentdiff_action.providers.usage import read_usage
 from agentdiff_action.readers.conversation import Conversation
 from agentdiff_action.readers.format import Format, Source
-from agentdiff_action.readers.measuring import NOTHING_STATED, Stated
+from agentdiff_action.readers.measuring import NOTHING_STATED, ReportedTotals
 from agentdiff_action.readers.message_lists import (
     AddMessage,
     converse,
@@ -27,7 +27,7 @@ _RESULT_ROLES = ("tool", "function")
 _ROLES = (*_PROMPT_ROLES, *_RESULT_ROLES, "assistant")
 
 
-def read_messages(source: Source, add: AddMessage, stated: Stated = NOTHING_STATED) -> Run:
+def read_messages(source: Source, add: AddMessage, stated: ReportedTotals = NOTHING_STATED) -> Run:
     """Messages that are known to be one run, as a harness's are."""
     conversation = converse(source.rows, source.top, add)
     return measure_with_usage(conversation, usage_in(source.top), stated)

@@ -20,7 +20,7 @@ from agentdiff_action.json_values import (
 from agentdiff_action.model.run import Run, Step, Usage
 from agentdiff_action.readers.failure import result_failed
 from agentdiff_action.readers.format import Format, Source
-from agentdiff_action.readers.measuring import Lacks, Stated, measure
+from agentdiff_action.readers.measuring import MissingData, ReportedTotals, measure
 from agentdiff_action.readers.replies import once_each
 from agentdiff_action.readers.several import each_or_whole
 from agentdiff_action.readers.threads import group_rows
@@ -136,8 +136,8 @@ def _read_session(rows: list[Json]) -> Run:
     return measure(
         session.steps,
         times_ms=session.times_ms,
-        stated=Stated(broke_off=session.in_mid_turn, cost_basis="sdk-estimate"),
-        lacks=Lacks(subagents=delegated, usage_cure="opencode-step-finish"),
+        stated=ReportedTotals(broke_off=session.in_mid_turn, cost_basis="sdk-estimate"),
+        lacks=MissingData(subagents=delegated, usage_cure="opencode-step-finish"),
     )
 
 

@@ -5,7 +5,7 @@ from agentdiff_action.model.run import Run
 from agentdiff_action.providers.usage import read_usage
 from agentdiff_action.readers.conversation import Conversation
 from agentdiff_action.readers.format import Format, Source
-from agentdiff_action.readers.measuring import Stated, is_answer_tool
+from agentdiff_action.readers.measuring import ReportedTotals, is_answer_tool
 from agentdiff_action.readers.message_lists import (
     is_interrupted,
     measure_with_usage,
@@ -46,7 +46,7 @@ def _read_messages(messages: list[Json], top: Json) -> Run:
         if message.get("kind") == "request":
             conversation.clock.stamp(message.get("timestamp"))
     broke_off = is_interrupted(top) or _broke_off(messages[-1], conversation)
-    stated = Stated(broke_off=broke_off, cost_basis="sdk-estimate")
+    stated = ReportedTotals(broke_off=broke_off, cost_basis="sdk-estimate")
     run = measure_with_usage(conversation, top.get("usage"), stated)
     return with_note_of_open_end(run, conversation)
 

@@ -25,7 +25,7 @@ from agentdiff_action.readers.conversation import Conversation
 from agentdiff_action.readers.format import Format, Source
 from agentdiff_action.readers.formats.openai_chat import add_message, read_messages
 from agentdiff_action.readers.harnesses.common import case_id, load_part, with_model
-from agentdiff_action.readers.measuring import Stated
+from agentdiff_action.readers.measuring import ReportedTotals
 
 _ORDERLY_ENDS = (None, "agent_stop", "user_stop")
 _REWARD_TOLERANCE = 1e-6
@@ -104,7 +104,7 @@ def _measure(top: Json) -> Run:
     reward = amount(
         first(top, "reward") if "reward" in top else dig(top, "reward_info", "reward"), "reward"
     )
-    stated = Stated(
+    stated = ReportedTotals(
         latency_ms=seconds_as_ms(top.get("duration"), "duration"),
         cost_usd=dollars(top.get("agent_cost"), "agent_cost"),
         cost_basis="sdk-estimate",

@@ -34,7 +34,7 @@ _PROVIDER_BY_PREFIX = {
     "xai": "x-ai",
 }
 _OUTSIDER = re.compile(r"grader|judge|scorer|(?<![a-z])user(?![a-z])", re.IGNORECASE)
-_MOST_UNLISTED_CALLS = 10_000
+_MAX_UNLISTED_CALLS = 10_000
 
 
 def normal(name: str) -> str:
@@ -94,7 +94,7 @@ def is_outsider(role: object) -> bool:
 def unlisted_calls(stated: object, field: str, listed: int) -> int:
     """How many of the calls that a harness counts left no record of their own."""
     unlisted = max(0, (count(stated, field) or 0) - listed)
-    if unlisted > _MOST_UNLISTED_CALLS:
+    if unlisted > _MAX_UNLISTED_CALLS:
         raise TraceError(f"`{field}` is far more than the calls listed; save the run unedited")
     return unlisted
 

@@ -36,7 +36,7 @@ from agentdiff_action.readers.harnesses.trajectory import (
     resumes,
     stated_in,
 )
-from agentdiff_action.readers.measuring import Lacks, Stated, measure
+from agentdiff_action.readers.measuring import MissingData, ReportedTotals, measure
 from agentdiff_action.readers.top_level import read_score
 
 _Number = TypeVar("_Number", int, float)
@@ -79,7 +79,7 @@ def _trial(result: Json, folder: Path | None) -> Run:
     reward = read_score(
         next(iter(rewards.values())) if len(rewards) == 1 else rewards.get("reward")
     )
-    stated = Stated(
+    stated = ReportedTotals(
         tokens=_sum([totals[place].tokens for place in kept]),
         tokens_are_final=True,
         latency_ms=_sum([total.latency_ms for total in totals]),
@@ -95,7 +95,7 @@ def _trial(result: Json, folder: Path | None) -> Run:
         for part, found in zip(parts, by_part, strict=True)
     )
     if missing:
-        lacks = Lacks(model_calls=True, tool_calls=True, tools_cure="harbor-trajectory")
+        lacks = MissingData(model_calls=True, tool_calls=True, tools_cure="harbor-trajectory")
         run = measure([], stated=stated, lacks=replace(lacks, usage_cure="harbor-trajectory"))
     else:
         run = measure_trajectories([each for place in kept for each in by_part[place]], stated)
@@ -124,16 +124,16 @@ def _trajectories(trial: Path, part: Json) -> Iterator[Json]:
         name = Path(text(trajectory.get("continued_trajectory_ref"))).name
 
 
-def _totals(part: Json, trajectories: list[Json]) -> Stated:
+def _totals(part: Json, trajectories: list[Json]) -> ReportedTotals:
     """The trial's own times take in setting up and grading, so only the agent's count."""
     reported = mapping(part.get("agent_result"))
     sent = count(reported.get("n_input_tokens"), "n_input_tokens")
     received = count(reported.get("n_output_tokens"), "n_output_tokens")
     # A trajectory that was continued may or may not count what went before it.
-    own = stated_in(trajectories[0]) if len(trajectories) == 1 else Stated()
+    own = stated_in(trajectories[0]) if len(trajectories) == 1 else ReportedTotals()
     started_ms = instant_ms(dig(part, "agent_execution", "started_at"))
     finished_ms = instant_ms(dig(part, "agent_execution", "finished_at"))
-    return Stated(
+    return ReportedTotals(
         tokens=_sum([sent, received]) or own.tokens,
         cost_usd=dollars(reported.get("cost_usd"), "cost_usd") or own.cost_usd,
         latency_ms=max(0, finished_ms - started_ms) if started_ms and finished_ms else None,

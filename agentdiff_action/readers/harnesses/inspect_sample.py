@@ -17,12 +17,12 @@ from agentdiff_action.json_values import (
     records,
     text,
 )
-from agentdiff_action.model.notes import Cure
+from agentdiff_action.model.notes import Hint
 from agentdiff_action.model.run import Run, Step
 from agentdiff_action.providers.usage import read_usage
 from agentdiff_action.readers.failure import result_failed
 from agentdiff_action.readers.harnesses.common import is_outsider, split_model, unlisted_calls
-from agentdiff_action.readers.measuring import Lacks, Stated, measure
+from agentdiff_action.readers.measuring import MissingData, ReportedTotals, measure
 
 _EVENT_KIND = re.compile(r"[a-z][a-z0-9_]*")
 _GRADING = ("scorer", "scorers", "scanner", "scanners")
@@ -33,7 +33,7 @@ def measure_sample(sample: Json) -> Run:
     listed = sample.get("events") or dig(sample, "transcript", "events")  # the second, in 2024
     events = list(_agents_events(records(listed, "events")))
     calls = _agents_calls(events, blocks(sample.get("messages")))
-    clock: Cure | None = None
+    clock: Hint | None = None
     if any(call.get("cache") == "read" for call in calls):
         clock = "cached-reply"
     stopped = sample.get("error") or sample.get("limit") or any(c.get("pending") for c in calls)
@@ -42,8 +42,10 @@ def measure_sample(sample: Json) -> Run:
     return measure(
         list(_steps(calls, sample)),
         times_ms=_times_ms(calls, events),
-        stated=Stated(cost_basis="sdk-estimate", broke_off=bool(stopped)),
-        lacks=Lacks(model_calls=unseen, tool_calls=unseen, tools_cure="inner-calls", clock=clock),
+        stated=ReportedTotals(cost_basis="sdk-estimate", broke_off=bool(stopped)),
+        lacks=MissingData(
+            model_calls=unseen, tool_calls=unseen, tools_cure="inner-calls", clock=clock
+        ),
     )
 
 

@@ -21,7 +21,7 @@ from agentdiff_action.providers.usage import read_usage
 from agentdiff_action.readers.conversation import Conversation
 from agentdiff_action.readers.format import Format, Source
 from agentdiff_action.readers.harnesses.common import normal, unlisted_calls, with_model
-from agentdiff_action.readers.measuring import Stated
+from agentdiff_action.readers.measuring import ReportedTotals
 from agentdiff_action.readers.message_lists import unknown_role
 from agentdiff_action.readers.replies import words_in
 
@@ -53,7 +53,7 @@ def _read(source: Source) -> list[Run]:
         _add_message(conversation, message, ran=is_submission or _is_outcome(following))
     _add_failures(conversation, 0 if submitted else lost)
 
-    stated = Stated(
+    stated = ReportedTotals(
         cost_usd=dollars(stats.get("instance_cost"), "instance_cost"),
         cost_basis="sdk-estimate",
         broke_off=not submitted,

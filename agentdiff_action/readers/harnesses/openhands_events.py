@@ -10,7 +10,7 @@ from agentdiff_action.model.notes import Note
 from agentdiff_action.model.run import Run, Step
 from agentdiff_action.providers.usage import read_usage, total_tokens
 from agentdiff_action.readers.conversation import Conversation
-from agentdiff_action.readers.measuring import Lacks, Stated
+from agentdiff_action.readers.measuring import MissingData, ReportedTotals
 from agentdiff_action.readers.replies import once_each
 
 _SOURCES = ("agent", "user", "environment")
@@ -148,7 +148,7 @@ def measure_events(events: list[Json], metrics: Sequence[Json], *, status: objec
         dollars(each.get("accumulated_cost"), "accumulated_cost") or 0 for each in metrics
     )
     in_mid_turn = session.awaits_reply or session.conversation.awaits_result()
-    stated = Stated(
+    stated = ReportedTotals(
         tokens=tokens or None,
         tokens_are_final=True,
         cost_usd=cost_usd or None,
@@ -157,7 +157,7 @@ def measure_events(events: list[Json], metrics: Sequence[Json], *, status: objec
     )
     # Another program, which the SDK only drives, does not report its model calls.
     driven = any(event.get("kind") == "ACPToolCallEvent" for event in events)
-    lacks = Lacks(model_calls=driven, tool_calls=driven, tools_cure="inner-calls")
+    lacks = MissingData(model_calls=driven, tool_calls=driven, tools_cure="inner-calls")
     delegated = any(event.get("tool_name") in _SUBAGENT_TOOLS for event in events)
     notes = [Note(kind="subagents-not-counted")] if delegated else []
     openings = sum(

@@ -28,7 +28,7 @@ from agentdiff_action.providers.usage import read_usage
 from agentdiff_action.readers.format import Format, Source
 from agentdiff_action.readers.harnesses.common import provider_of
 from agentdiff_action.readers.harnesses.promptfoo_names import agent_names, case_names, provider_id
-from agentdiff_action.readers.measuring import Lacks, Stated, measure
+from agentdiff_action.readers.measuring import MissingData, ReportedTotals, measure
 from agentdiff_action.readers.top_level import read_score
 
 _REAL_ERROR = 2  # a `failureReason`; 1 is a wrong answer
@@ -75,7 +75,7 @@ def _measure(row: Json) -> Run:
     failed = reason == _REAL_ERROR or is_set(response.get("error")) or not response
     cached = is_set(response.get("cached"))
     usage = _usage(mapping(response.get("tokenUsage")), cached=cached)
-    stated = Stated(
+    stated = ReportedTotals(
         tokens=usage.total_tokens if usage else None,
         latency_ms=None if cached else amount(row.get("latencyMs"), "latencyMs"),
         cost_usd=dollars(row.get("cost"), "cost") or dollars(response.get("cost"), "cost"),
@@ -84,7 +84,7 @@ def _measure(row: Json) -> Run:
         success=None if row.get("success") is None else is_set(row["success"]),
         score=read_score(row.get("score")),
     )
-    lacks = Lacks(clock="cached-reply" if cached else None, tools_cure="inner-calls")
+    lacks = MissingData(clock="cached-reply" if cached else None, tools_cure="inner-calls")
     # promptfoo itself writes 1 for a provider that does not count its requests.
     requests = count(dig(response, "tokenUsage", "numRequests"), "numRequests") or 1
     provider, model = _model_of(provider_id(row))

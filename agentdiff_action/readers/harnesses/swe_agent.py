@@ -20,7 +20,7 @@ from agentdiff_action.model.run import Run
 from agentdiff_action.readers.conversation import Conversation
 from agentdiff_action.readers.format import Format, Source
 from agentdiff_action.readers.harnesses.common import normal, unlisted_calls, with_model
-from agentdiff_action.readers.measuring import Stated
+from agentdiff_action.readers.measuring import ReportedTotals
 
 # Any other first word of an action is part of a shell command, and so no name.
 _OWN_COMMANDS = frozenset(
@@ -53,7 +53,7 @@ def _read(source: Source) -> list[Run]:
         _add_attempt(conversation, attempt, stats)
         tokens += sum(count(stats.get(key), key) or 0 for key in ("tokens_sent", "tokens_received"))
         cost_usd += dollars(stats.get("instance_cost"), "instance_cost") or 0
-    stated = Stated(
+    stated = ReportedTotals(
         tokens=tokens or None,
         cost_usd=cost_usd or None,
         cost_basis="sdk-estimate",

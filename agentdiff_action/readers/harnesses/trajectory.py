@@ -22,7 +22,7 @@ from agentdiff_action.model.run import Run, Step, Usage
 from agentdiff_action.providers.usage import read_usage, total_tokens
 from agentdiff_action.readers.conversation import Conversation
 from agentdiff_action.readers.harnesses.common import unlisted_calls
-from agentdiff_action.readers.measuring import Lacks, Stated, counted_tokens
+from agentdiff_action.readers.measuring import MissingData, ReportedTotals, counted_tokens
 from agentdiff_action.readers.replies import once_each
 
 # Older versions of Harbor give each block of these agents' replies a step.
@@ -34,15 +34,15 @@ def is_trajectory(top: Json) -> bool:
     return text(top.get("schema_version")).startswith("ATIF")
 
 
-def stated_in(trajectory: Json) -> Stated:
-    return Stated(
+def stated_in(trajectory: Json) -> ReportedTotals:
+    return ReportedTotals(
         tokens=total_tokens(trajectory.get("final_metrics")),
         tokens_are_final=True,
         cost_usd=dollars(dig(trajectory, "final_metrics", "total_cost_usd"), "total_cost_usd"),
     )
 
 
-def measure_trajectories(trajectories: Sequence[Json], stated: Stated) -> Run:
+def measure_trajectories(trajectories: Sequence[Json], stated: ReportedTotals) -> Run:
     """One run, which may go on from one trajectory to the next."""
     conversation = _converse(trajectories)
     subagents = list(_embedded(trajectories))
@@ -66,7 +66,9 @@ def measure_trajectories(trajectories: Sequence[Json], stated: Stated) -> Run:
         stated = replace(stated, tokens=summed)
     return conversation.measure(
         replace(stated, cost_basis="sdk-estimate"),
-        Lacks(tool_calls=acted_unseen, tools_cure="atif-tool-calls", usage_cure="atif-metrics"),
+        MissingData(
+            tool_calls=acted_unseen, tools_cure="atif-tool-calls", usage_cure="atif-metrics"
+        ),
         [Note(kind="subagents-not-counted")] if delegated else [],
     )
 

@@ -5,7 +5,7 @@ The moves are estimates. They put the steps in order, and a run that needed one 
 
 from collections import defaultdict
 
-from agentdiff_action.model.notes import Cure
+from agentdiff_action.model.notes import Hint
 from agentdiff_action.readers.spans.span import Span, by_parent
 
 _ROUNDING_MS = 1000  # some files have whole seconds
@@ -23,7 +23,7 @@ def align_clocks(spans: list[Span]) -> None:
         _align_with_parents(spans)
 
 
-def clock_fault(spans: list[Span]) -> Cure | None:
+def clock_fault(spans: list[Span]) -> Hint | None:
     for span in spans:
         if span.clock_fault:
             return span.clock_fault

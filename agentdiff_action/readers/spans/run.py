@@ -11,8 +11,8 @@ from agentdiff_action.readers.cases import named
 from agentdiff_action.readers.format import DOCS_POINTER
 from agentdiff_action.readers.measuring import (
     NOTHING_STATED,
-    Lacks,
-    Stated,
+    MissingData,
+    ReportedTotals,
     counted_tokens,
     is_answer_tool,
     measure,
@@ -22,15 +22,15 @@ from agentdiff_action.readers.spans.duplicates import collapse_duplicates
 from agentdiff_action.readers.spans.ending import ended_in_error, never_ended, stopped_in_mid_turn
 from agentdiff_action.readers.spans.kinds import settle_kinds
 from agentdiff_action.readers.spans.path import asked_without_span, ordered_calls, to_steps
+from agentdiff_action.readers.spans.reported_totals import unlisted_tokens, wrappers_tokens
 from agentdiff_action.readers.spans.span import Call, Span, link
-from agentdiff_action.readers.spans.totals import unlisted_tokens, wrappers_tokens
 from agentdiff_action.readers.spans.traces import Trace, separate_runs
 
-_NO_CALLS = Lacks(model_calls=True, tool_calls=True)
+_NO_CALLS = MissingData(model_calls=True, tool_calls=True)
 
 
 def read_spans(
-    found: Iterable[Span], *, stated: Stated = NOTHING_STATED, advice: str = ""
+    found: Iterable[Span], *, stated: ReportedTotals = NOTHING_STATED, advice: str = ""
 ) -> list[Run]:
     """A run for each trace if the spans name their cases, else one for them all.
 
@@ -66,7 +66,7 @@ def _is_run_without_calls(trace: Trace) -> bool:
     return bool(trace.case) and (crashed or any(span.kind == "agent" for span in trace.spans))
 
 
-def _run(spans: list[Span], stated: Stated, notes: Sequence[Note] = ()) -> Run:
+def _run(spans: list[Span], stated: ReportedTotals, notes: Sequence[Note] = ()) -> Run:
     calls = ordered_calls(spans)
     if not calls:
         broke_off = any(span.failed for span in spans)
@@ -100,12 +100,12 @@ def _run(spans: list[Span], stated: Stated, notes: Sequence[Note] = ()) -> Run:
     return measure(steps, times_ms=times_ms, stated=stated, lacks=lacks, notes=notes)
 
 
-def _lacks(spans: list[Span], calls: list[Span], spanless: dict[Span, list[Call]]) -> Lacks:
+def _lacks(spans: list[Span], calls: list[Span], spanless: dict[Span, list[Call]]) -> MissingData:
     models = [span for span in calls if span.kind == "model"]
     # A tool that was asked for before a further turn was answered, whether or not it has a span.
     answered = models[:-1]
     unseen = [call for span in answered if span in spanless for call in spanless[span]]
-    lacks = Lacks(
+    lacks = MissingData(
         model_calls=not models,
         tool_results=not all(is_answer_tool(call.name) for call in unseen),
         usage_cure="span-stream-usage",

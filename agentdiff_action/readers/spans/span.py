@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple
 from msgspec import Struct
 
 from agentdiff_action.errors import TraceError
-from agentdiff_action.model.notes import Cure
+from agentdiff_action.model.notes import Hint
 from agentdiff_action.model.run import Usage
 
 SpanKind = Literal["model", "tool", "agent", "wrapper", "unknown"]
@@ -40,7 +40,7 @@ class Span(Struct, eq=False):
     end_ms: float | None = None
     start_lacks_zone: bool = False
     end_lacks_zone: bool = False
-    clock_fault: Cure | None = None
+    clock_fault: Hint | None = None
 
     # Who recorded it, as far as the file says.
     service: str = ""

@@ -2,9 +2,9 @@
 
 from msgspec.structs import replace
 
-from agentdiff_action.model.notes import Cure
+from agentdiff_action.model.notes import Hint
 from agentdiff_action.model.run import RequestSizes, Run, Step
-from agentdiff_action.readers.measuring import Lacks, Stated, is_answer_tool, measure
+from agentdiff_action.readers.measuring import MissingData, ReportedTotals, is_answer_tool, measure
 from agentdiff_action.readers.wire.sizes import History
 from agentdiff_action.readers.wire.summary import Call, Received, Sent
 from agentdiff_action.readers.wire.tools import Trajectory
@@ -20,7 +20,9 @@ def run_of(calls: list[Call], broke_off: bool) -> Run:
     calls = _with_cut_replies_judged(calls, broke_off)
     steps, request_missed = _steps(calls)
     lacks = _lacks(calls, steps, request_missed)
-    return measure(steps, times_ms=times_ms, stated=Stated(broke_off=broke_off), lacks=lacks)
+    return measure(
+        steps, times_ms=times_ms, stated=ReportedTotals(broke_off=broke_off), lacks=lacks
+    )
 
 
 def _with_cut_replies_judged(calls: list[Call], broke_off: bool) -> list[Call]:
@@ -99,10 +101,10 @@ def _model_name(call: Call) -> str:
     return served_model or call.requested_model
 
 
-def _lacks(calls: list[Call], steps: list[Step], request_missed: bool) -> Lacks:
+def _lacks(calls: list[Call], steps: list[Step], request_missed: bool) -> MissingData:
     results_in_text = any(call.sent and call.sent.results_in_text for call in calls)
     has_tools = any(step.kind == "tool" and not is_answer_tool(step.name) for step in steps)
-    lacks = Lacks(usage_cure=_usage_cure(calls))
+    lacks = MissingData(usage_cure=_usage_cure(calls))
     if not all(call.received for call in calls):
         return replace(lacks, tool_calls=True, tools_cure="reply-unreadable")
     if any(call.received and call.received.calls_in_text for call in calls) or (
@@ -116,7 +118,7 @@ def _lacks(calls: list[Call], steps: list[Step], request_missed: bool) -> Lacks:
     return lacks
 
 
-def _usage_cure(calls: list[Call]) -> Cure:
+def _usage_cure(calls: list[Call]) -> Hint:
     """For the first call that lacks its usage."""
     for call in calls:
         if call.received is None:

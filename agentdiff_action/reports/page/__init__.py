@@ -28,7 +28,7 @@ from agentdiff_action.reports.trends import baseline_phrase, short_commit
 
 _STYLES = ("base.css", "overview.css", "cases.css", "detail.css")
 _SCRIPTS = ("dom.js", "steps.js", "timeline.js", "table.js", "main.js")
-_MOST_PLAIN_BYTES = 200_000  # beyond this, the cases' data is compressed
+_MAX_PLAIN_BYTES = 200_000  # beyond this, the cases' data is compressed
 
 
 class _Section(Struct, frozen=True, kw_only=True):
@@ -97,7 +97,7 @@ def _cases_data(table: CaseTable, wording: Wording, templates: jinja2.Environmen
 def _embedded(data: list[_CasesData]) -> Markup:
     """JSON that cannot end its element: the data itself, or a string of it in gzip and Base64."""
     plain = msgspec.json.encode(data)
-    if len(plain) <= _MOST_PLAIN_BYTES:
+    if len(plain) <= _MAX_PLAIN_BYTES:
         return Markup(plain.decode().replace("<", "\\u003c"))
     packed = gzip.compress(plain, mtime=0)
     return Markup(f'"{base64.b64encode(packed).decode()}"')

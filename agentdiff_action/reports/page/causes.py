@@ -10,9 +10,9 @@ from agentdiff_action.reports.causes import cause_label
 from agentdiff_action.reports.page.figures import Tone
 from agentdiff_action.reports.page.geometry import Span, span, spanning
 from agentdiff_action.reports.page.text import Wording
-from agentdiff_action.reports.phrases import signed
+from agentdiff_action.reports.wording.phrases import signed
 
-_MOST_SHOWN = 8
+_MAX_SHOWN = 8
 _SMALLEST_SHOWN = 0.02  # of the largest
 
 
@@ -35,7 +35,7 @@ def cause_chart(causes: Sequence[Cause], wording: Wording) -> CauseChart | None:
     if all(cause.kind == "other" for cause in causes):
         return None
     smallest = abs(_size(causes[0])) * _SMALLEST_SHOWN
-    shown = [cause for cause in causes[:_MOST_SHOWN] if abs(_size(cause)) >= smallest]
+    shown = [cause for cause in causes[:_MAX_SHOWN] if abs(_size(cause)) >= smallest]
     sizes = [_size(cause) for cause in shown]
     scale = spanning([0, *sizes])
     rows = [

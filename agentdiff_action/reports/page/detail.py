@@ -16,8 +16,8 @@ from agentdiff_action.reports.page.figures import Figures, amount, case_figures,
 from agentdiff_action.reports.page.geometry import Scale, spanning
 from agentdiff_action.reports.page.steps import matched_steps, tokens_added
 from agentdiff_action.reports.page.text import Wording
-from agentdiff_action.reports.phrases import counted, dollars, duration, index, sentence
 from agentdiff_action.reports.why import verdict_sentences
+from agentdiff_action.reports.wording.phrases import counted, dollars, duration, index, sentence
 
 _DOT_WIDTH = 3  # about, in percent of a strip
 

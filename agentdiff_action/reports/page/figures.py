@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from agentdiff_action.model.measures import Measure
 from agentdiff_action.model.outcome import Outcome
 from agentdiff_action.model.rules import Rules
-from agentdiff_action.reports.phrases import NOT_RECORDED, change, quantity
+from agentdiff_action.reports.wording.phrases import NOT_RECORDED, change, quantity
 
 Tone = Literal["worse", "better", ""]
 

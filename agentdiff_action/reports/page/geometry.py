@@ -7,7 +7,7 @@ from msgspec import Struct
 
 from agentdiff_action.model.totals import Estimate
 
-_LEAST_RATIO = 0.01  # a fall of 100% has no logarithm
+_MIN_RATIO = 0.01  # a fall of 100% has no logarithm
 
 
 class Scale(Struct, frozen=True, kw_only=True):
@@ -56,7 +56,7 @@ def in_logarithms(shares: Estimate) -> Estimate:
     """So that a halving is drawn as long as a doubling."""
 
     def logarithm(share: float) -> float:
-        return math.log(max(1 + share, _LEAST_RATIO))
+        return math.log(max(1 + share, _MIN_RATIO))
 
     interval = None
     if shares.interval:

@@ -11,14 +11,14 @@ from agentdiff_action.reports.page.figures import amount
 from agentdiff_action.reports.page.geometry import Scale, round_ticks
 from agentdiff_action.reports.page.overview import gate_sentences
 from agentdiff_action.reports.page.text import Wording, slug
-from agentdiff_action.reports.phrases import percent
 from agentdiff_action.reports.ranking import ranking_headline, ranking_measures, ranking_scope
+from agentdiff_action.reports.wording.phrases import percent
 
 # A label's room, in percent of the plot. The style sheet holds labels to these.
 _LABEL_WIDTH = 40
 _LABEL_HEIGHT = 7
 _MARKER_HEIGHT = 5
-_LEAST_SUCCESS_RANGE = 0.1
+_MIN_SUCCESS_RANGE = 0.1
 
 
 class StandingRow(Struct, frozen=True, kw_only=True):
@@ -102,7 +102,7 @@ def _plot(rows: list[StandingRow], by: Measure) -> Plot | None:
         return None
     costs = round_ticks(0, max(cost for cost, _, _ in points) or 1)
     lowest = min(success for _, success, _ in points)
-    successes = round_ticks(min(lowest, 1 - _LEAST_SUCCESS_RANGE), 1)
+    successes = round_ticks(min(lowest, 1 - _MIN_SUCCESS_RANGE), 1)
     across, up = Scale(low=0, high=costs[-1]), Scale(low=successes[0], high=successes[-1])
 
     spots = [(across.place(cost), up.place(success)) for cost, success, _ in points]

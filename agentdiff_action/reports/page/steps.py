@@ -11,7 +11,7 @@ from agentdiff_action.reports.escaping import printable
 # A matched step stays out of the folds if it is this many times its partner.
 _MUCH_MORE_TOKENS = 1.1
 _MUCH_MORE_TIME = 2
-_LEAST_TIME_NOTICED_MS = 1000
+_MIN_TIME_NOTICED_MS = 1000
 
 
 # A step's traits, as bits. scripts/steps.js has the same numbers.
@@ -68,7 +68,7 @@ def _time_changed_much(a: Step, b: Step) -> bool:
     if a.duration_ms is None or b.duration_ms is None:
         return False
     shorter, longer = sorted((a.duration_ms, b.duration_ms))
-    return longer > shorter * _MUCH_MORE_TIME and longer - shorter >= _LEAST_TIME_NOTICED_MS
+    return longer > shorter * _MUCH_MORE_TIME and longer - shorter >= _MIN_TIME_NOTICED_MS
 
 
 def _columns(path: Path, names: dict[str, int], partners: dict[int, Step]) -> _Columns:

@@ -16,7 +16,7 @@ from agentdiff_action.reports.causes import cause_label
 from agentdiff_action.reports.page.figures import Figures, Tone
 from agentdiff_action.reports.page.geometry import Whisker, around_zero, in_logarithms, whisker
 from agentdiff_action.reports.page.text import Wording
-from agentdiff_action.reports.phrases import (
+from agentdiff_action.reports.wording.phrases import (
     NOT_RECORDED,
     dollars,
     number,
@@ -27,8 +27,8 @@ from agentdiff_action.reports.phrases import (
 )
 
 # How far an axis reaches at the least, so that a tiny change is drawn as one.
-_LEAST_SHARE_REACH = 0.1
-_LEAST_POINTS_REACH = 0.5
+_MIN_SHARE_REACH = 0.1
+_MIN_POINTS_REACH = 0.5
 
 # Each figure's title, how it is read, and how it is written.
 _SPENDING: list[tuple[str, Callable[[Spending], float | None], Callable[[float], str]]] = [
@@ -88,13 +88,13 @@ def _whisker(total: Total, comparison: Comparison) -> Whisker | None:
     if total.typical is None or total.typical.interval is None:
         return None
     if not MEASURES[total.measure].is_effort:
-        return whisker(total.typical, around_zero([total.typical], at_least=_LEAST_POINTS_REACH))
+        return whisker(total.typical, around_zero([total.typical], at_least=_MIN_POINTS_REACH))
     efforts = [
         in_logarithms(other.typical)
         for other in comparison.totals.values()
         if other.typical and MEASURES[other.measure].is_effort
     ]
-    return whisker(in_logarithms(total.typical), around_zero(efforts, at_least=_LEAST_SHARE_REACH))
+    return whisker(in_logarithms(total.typical), around_zero(efforts, at_least=_MIN_SHARE_REACH))
 
 
 def part_rows(comparison: Comparison, wording: Wording) -> list[PartRow]:

@@ -8,7 +8,7 @@ from agentdiff_action.reports.page.figures import amount
 from agentdiff_action.reports.page.geometry import Scale
 from agentdiff_action.reports.trends import short_commit
 
-_LEAST_RANGE = 0.25  # of the highest value, so that a flat line's jitter is not drawn as a cliff
+_MIN_RANGE = 0.25  # of the highest value, so that a flat line's jitter is not drawn as a cliff
 
 
 class Point(Struct, frozen=True, kw_only=True):
@@ -41,7 +41,7 @@ def _chart(history: History, measure: Measure) -> TrendChart | None:
     if len(values) < 2 or not any(values.values()):
         return None
     low, high = min(values.values()), max(values.values())
-    margin = max(abs(high) * _LEAST_RANGE - (high - low), 0) / 2
+    margin = max(abs(high) * _MIN_RANGE - (high - low), 0) / 2
     across, up = Scale(low=0, high=len(commits) - 1), Scale(low=low - margin, high=high + margin)
     points = [
         Point(

@@ -1,6 +1,6 @@
 """The words for a run's notes. Each note is one or more sentences, and ends in a full stop."""
 
-from agentdiff_action.model.notes import Cure, Note, NoteKind
+from agentdiff_action.model.notes import Hint, Note, NoteKind
 
 _SENTENCES: dict[NoteKind, str] = {
     "tokens-not-recorded": "Tokens are not recorded{extent}: {cure}.",
@@ -59,7 +59,7 @@ _SENTENCES: dict[NoteKind, str] = {
     "score-ignored": "The top-level `score` is ignored: it must be a finite number.",
 }
 
-_CURES: dict[Cure | None, str] = {
+_HINTS: dict[Hint | None, str] = {
     None: "see docs/traces.md in agentdiff-action",
     "save-usage": "save each response's `usage`, or the run's total as a top-level `usage`",
     "stream-without-usage": (
@@ -117,4 +117,4 @@ _CURES: dict[Cure | None, str] = {
 
 def note_text(note: Note) -> str:
     extent = f" for {note.count} of {note.out_of} model calls" if note.out_of else ""
-    return _SENTENCES[note.kind].format(count=note.count, extent=extent, cure=_CURES[note.cure])
+    return _SENTENCES[note.kind].format(count=note.count, extent=extent, cure=_HINTS[note.cure])

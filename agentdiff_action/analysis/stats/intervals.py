@@ -8,11 +8,11 @@ from collections.abc import Sequence
 
 from msgspec import Struct
 
-from agentdiff_action.analysis.noise import SIGNIFICANCE, Samples, z_score
+from agentdiff_action.analysis.stats.permutation import SIGNIFICANCE, Samples, z_score
 from agentdiff_action.model.totals import Estimate
 
 _Z_OF_POWER = 0.8416  # a change counts as seen when four suites in five would show it
-_LEAST_GAP = 0.01  # between zero and the interval of a test that only just passed, of the change
+_MIN_GAP = 0.01  # between zero and the interval of a test that only just passed, of the change
 
 
 class Scatter(Struct, frozen=True, kw_only=True):
@@ -59,7 +59,7 @@ def estimate(scatter: Scatter, p_value: float, *, passed: bool) -> Estimate:
         low, high = min(low, 0.0), max(high, 0.0)
     elif low <= 0 <= high:
         # The exact test is sharper than its approximation, so its p-value places the near end.
-        near_end = change * max(1 - z_score(SIGNIFICANCE) / z_score(p_value), _LEAST_GAP)
+        near_end = change * max(1 - z_score(SIGNIFICANCE) / z_score(p_value), _MIN_GAP)
         low, high = (near_end, high) if change > 0 else (low, near_end)
     return Estimate(change=change, interval=(low, high))
 

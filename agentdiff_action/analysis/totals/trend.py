@@ -3,9 +3,9 @@
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 
-from agentdiff_action.analysis.figures import counted_values, figure_of
-from agentdiff_action.analysis.totals import told_apart, totals_of_samples
-from agentdiff_action.model.history import CaseFigures, Drift, History, Memory, TrendPoint
+from agentdiff_action.analysis.cases.figures import counted_values, figure_of
+from agentdiff_action.analysis.totals.suite_totals import told_apart, totals_of_samples
+from agentdiff_action.model.history import CaseFigures, Drift, History, StoredHistory, TrendPoint
 from agentdiff_action.model.measures import BY_IMPORTANCE, MEASURES, Measure, MeasureName
 from agentdiff_action.model.rules import Rules
 from agentdiff_action.model.run import Run
@@ -24,7 +24,7 @@ def case_figures(runs: Iterable[Run]) -> CaseFigures:
     }
 
 
-def history_of(memory: Memory, runs_of_b: Iterable[Run], rules: Rules) -> History:
+def history_of(memory: StoredHistory, runs_of_b: Iterable[Run], rules: Rules) -> History:
     commits = [stored.commit for stored in memory.earlier]
     figures = [*(stored.figures for stored in memory.earlier), case_figures(runs_of_b)]
     totals: list[dict[MeasureName, float]] = [{} for _ in figures]

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from msgspec.structs import replace
 
-from agentdiff_action.analysis.alignment import path_of
+from agentdiff_action.analysis.cases.alignment import path_of
 from agentdiff_action.model.measures import MEASURES, Measure, MeasureName
 from agentdiff_action.model.outcome import SideResult
 from agentdiff_action.model.run import Run

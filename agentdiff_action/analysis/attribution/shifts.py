@@ -10,8 +10,14 @@ from collections.abc import Iterator
 from msgspec import Struct
 from msgspec.structs import replace
 
-from agentdiff_action.analysis.composition import AGES, Age, Composition, compose, method_for
-from agentdiff_action.analysis.conversations import (
+from agentdiff_action.analysis.attribution.composition import (
+    AGES,
+    Age,
+    Composition,
+    compose,
+    method_for,
+)
+from agentdiff_action.analysis.attribution.conversations import (
     Conversation,
     Turn,
     conversations_of,
@@ -27,7 +33,7 @@ Amounts = dict[CauseKey, float]
 
 CALLS: CauseKey = ("calls", "")
 _NAMED_WHEN_NEW = ("instructions", "tool-definitions", "tool-results")
-_MOST_MATCHED_IN_ORDER = 8
+_MAX_MATCHED_IN_ORDER = 8
 
 
 class Sample(Struct, frozen=True, kw_only=True):
@@ -63,7 +69,7 @@ def matched_samples(a: SideResult, b: SideResult, name: MeasureName) -> list[tup
         return []
     method = method_for([conversation for run in every_run for conversation in run])
     count = len(every_run[0])
-    if count <= _MOST_MATCHED_IN_ORDER and all(len(run) == count for run in every_run):
+    if count <= _MAX_MATCHED_IN_ORDER and all(len(run) == count for run in every_run):
         groups = [[[run[place] for run in side] for place in range(count)] for side in sides]
     else:
         groups = [_main_and_rest(side) for side in sides]

@@ -3,7 +3,7 @@
 from collections import Counter
 from typing import Literal
 
-from agentdiff_action.analysis.alignment import MODEL_KEY, step_key
+from agentdiff_action.analysis.cases.alignment import MODEL_KEY, step_key
 from agentdiff_action.model.measures import MeasureName
 from agentdiff_action.model.outcome import (
     Forfeit,

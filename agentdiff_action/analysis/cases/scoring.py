@@ -4,9 +4,9 @@ import math
 
 from msgspec.structs import replace
 
-from agentdiff_action.analysis.alignment import tdi
-from agentdiff_action.analysis.cost import PriceList
-from agentdiff_action.analysis.figures import is_graded, side_result
+from agentdiff_action.analysis.cases.alignment import tdi
+from agentdiff_action.analysis.cases.figures import is_graded, side_result
+from agentdiff_action.analysis.pricing.price_list import PriceList
 from agentdiff_action.model.cases import Case
 from agentdiff_action.model.measures import MEASURES, MeasureName
 from agentdiff_action.model.outcome import Outcome, SideResult, majority

@@ -7,7 +7,7 @@ the input grows by, beyond the reply, is what the tools returned.
 from collections import defaultdict
 from itertools import pairwise
 
-from agentdiff_action.analysis.conversations import (
+from agentdiff_action.analysis.attribution.conversations import (
     Conversation,
     conversations_of,
     main_conversation,

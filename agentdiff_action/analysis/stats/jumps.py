@@ -7,7 +7,7 @@ cases, and most tools are called in a few.
 import math
 from collections.abc import Sequence
 
-from agentdiff_action.analysis.noise import Samples
+from agentdiff_action.analysis.stats.permutation import Samples
 
 _TIMES_THE_SPREAD = 4
 

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterator, Mapping, Sequence
 
-from agentdiff_action.analysis.figures import recorded
+from agentdiff_action.analysis.cases.figures import recorded
 from agentdiff_action.model.gates import Overrun
 from agentdiff_action.model.measures import MEASURES, MeasureName
 from agentdiff_action.model.outcome import Outcome

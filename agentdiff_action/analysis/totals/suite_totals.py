@@ -6,8 +6,8 @@ from fractions import Fraction
 
 from msgspec import Struct
 
-from agentdiff_action.analysis import intervals, noise
-from agentdiff_action.analysis.figures import figure_of
+from agentdiff_action.analysis.cases.figures import figure_of
+from agentdiff_action.analysis.stats import intervals, permutation
 from agentdiff_action.model.cases import Side
 from agentdiff_action.model.measures import MEASURES, Measure, MeasureName
 from agentdiff_action.model.outcome import Outcome
@@ -23,7 +23,7 @@ class Contribution(Struct, frozen=True, kw_only=True):
     case: str
     a: float | Fraction
     b: float | Fraction
-    samples: noise.Samples
+    samples: permutation.Samples
     repeats: int  # the runs of its smaller side, whether they count or not
 
 
@@ -64,7 +64,9 @@ def totals_of(suites: Sequence[Sequence[Outcome]], rules: Rules) -> list[dict[Me
     return totals
 
 
-def told_apart(cases: Sequence[noise.Samples], measure: Measure, rules: Rules, tests: int) -> bool:
+def told_apart(
+    cases: Sequence[permutation.Samples], measure: Measure, rules: Rules, tests: int
+) -> bool:
     """Whether two agents' totals differ beyond noise, and by more than the tolerance.
 
     `tests` is how many such questions share the 5% chance of a false yes.
@@ -76,11 +78,13 @@ def told_apart(cases: Sequence[noise.Samples], measure: Measure, rules: Rules, t
     if not rules.tolerance[measure.name].exceeded(max(a, b), min(a, b), summed):
         return False
     samples = [(as_tested(x, measure), as_tested(y, measure)) for x, y in cases]
-    [passed] = noise.holm([noise.p_value(samples) * tests])
-    return passed and (noise.statistic(samples) > 0) == (b > a)
+    [passed] = permutation.holm([permutation.p_value(samples) * tests])
+    return passed and (permutation.statistic(samples) > 0) == (b > a)
 
 
-def totals_of_samples(cases: Sequence[noise.Samples], measure: Measure) -> tuple[float, float]:
+def totals_of_samples(
+    cases: Sequence[permutation.Samples], measure: Measure
+) -> tuple[float, float]:
     return (
         measure.total([figure_of(a, measure) for a, _ in cases]),
         measure.total([figure_of(b, measure) for _, b in cases]),
@@ -132,19 +136,19 @@ def _test(candidate: int, measure: Measure, cases: Sequence[Contribution]) -> _T
         candidate=candidate,
         measure=measure,
         cases=cases,
-        p_value=noise.p_value(samples),
-        smallest_p_value=noise.smallest_p_value(samples),
+        p_value=permutation.p_value(samples),
+        smallest_p_value=permutation.smallest_p_value(samples),
     )
 
 
 def _judge(family: Sequence[_Test]) -> dict[tuple[int, MeasureName], _Judgement]:
-    passed = noise.holm([test.p_value for test in family])
-    could_pass = noise.holm([test.smallest_p_value for test in family])
+    passed = permutation.holm([test.p_value for test in family])
+    could_pass = permutation.holm([test.smallest_p_value for test in family])
     return {
         (test.candidate, test.measure.name): _Judgement(
             passed=passed[n],
             could_pass=passed[n] or could_pass[n],
-            significance=noise.SIGNIFICANCE / len(family),
+            significance=permutation.SIGNIFICANCE / len(family),
         )
         for n, test in enumerate(family)
     }

@@ -6,9 +6,8 @@ The change is that of the medians, so the runs at the median stand for each side
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
-from agentdiff_action.analysis.billing import dollar_changes, new_model
-from agentdiff_action.analysis.cost import PriceList
-from agentdiff_action.analysis.shifts import (
+from agentdiff_action.analysis.attribution.billing import dollar_changes, new_model
+from agentdiff_action.analysis.attribution.shifts import (
     CALLS,
     Amounts,
     CauseKey,
@@ -17,7 +16,8 @@ from agentdiff_action.analysis.shifts import (
     matched_samples,
     token_shifts,
 )
-from agentdiff_action.analysis.spending import cached_share
+from agentdiff_action.analysis.pricing.price_list import PriceList
+from agentdiff_action.analysis.totals.spending import cached_share
 from agentdiff_action.model.causes import Cause
 from agentdiff_action.model.measures import MeasureName
 from agentdiff_action.model.outcome import Outcome, SideResult

@@ -113,7 +113,9 @@ class PriceList:
             for spelling in (name, _VERSION_SUFFIX.sub("", name)):
                 if spelling in self._own:
                     return [(-1, self._own[spelling])]
-        from agentdiff_action.analysis.list_prices import tariff_of  # its data is slow to load
+        from agentdiff_action.analysis.pricing.list_prices import (
+            tariff_of,  # its data is slow to load
+        )
 
         return tariff_of(model, provider, tier, self._date)
 

@@ -5,14 +5,14 @@ from collections.abc import Mapping, Sequence
 
 from msgspec import Struct
 
-from agentdiff_action.analysis.figures import (
+from agentdiff_action.analysis.cases.figures import (
     counted_values,
     figure_of,
     is_graded,
     recorded,
     ungraded,
 )
-from agentdiff_action.analysis.totals import told_apart
+from agentdiff_action.analysis.totals.suite_totals import told_apart
 from agentdiff_action.model.comparison import Comparison
 from agentdiff_action.model.measures import MEASURES, MeasureName
 from agentdiff_action.model.ranking import Ranking, Standing

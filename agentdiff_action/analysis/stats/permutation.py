@@ -18,7 +18,7 @@ _Distribution = dict[float, float]  # the chance of each value of the statistic
 SIGNIFICANCE = 0.05
 
 _ENUMERATION_BUDGET = 60_000  # sums; some hundredths of a second
-_MOST_CASES_ENUMERATED = 100
+_MAX_CASES_ENUMERATED = 100
 _DECIMALS = 11  # sums that are equal but for rounding share an entry
 _EPSILON = 1e-8
 
@@ -32,7 +32,7 @@ def p_value(cases: Sequence[Samples]) -> float:
     observed = abs(statistic(varying))
     if observed <= _EPSILON:
         return 1.0
-    if len(varying) <= _MOST_CASES_ENUMERATED and (halves := _enumerate(varying)):
+    if len(varying) <= _MAX_CASES_ENUMERATED and (halves := _enumerate(varying)):
         return min(1.0, _chance_of_at_least(observed, *halves))
     return max(math.erfc(abs(lean(varying)) / math.sqrt(2)), smallest_p_value(varying))
 

@@ -6,8 +6,8 @@ from collections.abc import Iterator
 
 from msgspec.structs import replace
 
-from agentdiff_action.analysis import noise
-from agentdiff_action.analysis.spending import cached_share
+from agentdiff_action.analysis.stats import permutation
+from agentdiff_action.analysis.totals.spending import cached_share
 from agentdiff_action.model.causes import PART_BEHIND, Cause, Finding
 from agentdiff_action.model.comparison import Comparison
 from agentdiff_action.model.outcome import SideResult
@@ -124,7 +124,7 @@ def _cache_evidence(cause: Cause, comparison: Comparison) -> Evidence:
 
     scored = (sides for outcome in comparison.outcomes if (sides := outcome.scored_sides))
     samples = [(a, b) for a, b in ((shares(a), shares(b)) for a, b in scored) if a and b]
-    if noise.smallest_p_value(samples) > _SIGNIFICANCE:
+    if permutation.smallest_p_value(samples) > _SIGNIFICANCE:
         return "too few runs to tell"
-    agrees = (noise.statistic(samples) < 0) == ((cause.cost_usd or 0) > 0)
-    return "real" if agrees and noise.p_value(samples) <= _SIGNIFICANCE else "within noise"
+    agrees = (permutation.statistic(samples) < 0) == ((cause.cost_usd or 0) > 0)
+    return "real" if agrees and permutation.p_value(samples) <= _SIGNIFICANCE else "within noise"

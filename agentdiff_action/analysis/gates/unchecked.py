@@ -3,8 +3,8 @@
 from collections import defaultdict
 from collections.abc import Iterator
 
-from agentdiff_action.analysis.budgets import limits_of
-from agentdiff_action.analysis.gates import GATES
+from agentdiff_action.analysis.gates.over_budget import limits_of
+from agentdiff_action.analysis.gates.registry import GATES
 from agentdiff_action.model.cases import SIDES, Side
 from agentdiff_action.model.comparison import Comparison, Remark
 from agentdiff_action.model.measures import MEASURES, MeasureName

@@ -5,9 +5,9 @@ from collections.abc import Callable, Iterable, Mapping
 
 from msgspec import Struct
 
-from agentdiff_action.analysis.growth import GROWING_MEASURES
-from agentdiff_action.analysis.spikes import SPIKING_MEASURES, can_tell_spikes
-from agentdiff_action.analysis.totals import contributions
+from agentdiff_action.analysis.attribution.growth import GROWING_MEASURES
+from agentdiff_action.analysis.totals.spikes import SPIKING_MEASURES, can_tell_spikes
+from agentdiff_action.analysis.totals.suite_totals import contributions
 from agentdiff_action.model.cases import Side
 from agentdiff_action.model.comparison import Comparison
 from agentdiff_action.model.gates import TrippedGate

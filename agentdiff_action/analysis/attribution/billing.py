@@ -9,14 +9,14 @@ import math
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 
-from agentdiff_action.analysis.composition import AGES, Age
-from agentdiff_action.analysis.cost import PriceList
-from agentdiff_action.analysis.shifts import Amounts, CauseKey, Sample, token_shifts
+from agentdiff_action.analysis.attribution.composition import AGES, Age
+from agentdiff_action.analysis.attribution.shifts import Amounts, CauseKey, Sample, token_shifts
+from agentdiff_action.analysis.pricing.price_list import PriceList
 
 _ByKind = dict[str, float]  # by the kind of token, as a Bill names them
 _KINDS = ("fresh", "cached", "written", "output")
 _STEADY_CACHE = 0.02  # of the input
-_LEAST_USD = 1e-12  # below this is rounding
+_MIN_USD = 1e-12  # below this is rounding
 
 
 def dollar_changes(
@@ -28,7 +28,7 @@ def dollar_changes(
         for key, amount in _dollar_shifts(a, b, prices).items():
             dollars[key] += amount
     explained_usd = sum(dollars.values())
-    if abs(explained_usd) < _LEAST_USD:
+    if abs(explained_usd) < _MIN_USD:
         return dollars
     # A stated cost may be at other rates than the list's, or have fees on top. So the list's
     # dollars move toward the stated rates only as far as that explains more of the change.

@@ -9,17 +9,17 @@ from collections.abc import Mapping, Sequence
 
 from msgspec import Struct
 
-from agentdiff_action.analysis import ranks
-from agentdiff_action.analysis.figures import mean
-from agentdiff_action.analysis.jumps import jumped
-from agentdiff_action.analysis.noise import Samples
-from agentdiff_action.analysis.part_sizes import PROMPT, PartKey, PartSizes
+from agentdiff_action.analysis.attribution.part_sizes import PROMPT, PartKey, PartSizes
+from agentdiff_action.analysis.cases.figures import mean
+from agentdiff_action.analysis.stats import ranks
+from agentdiff_action.analysis.stats.jumps import jumped
+from agentdiff_action.analysis.stats.permutation import Samples
 from agentdiff_action.model.outcome import Outcome
 from agentdiff_action.model.run import tool_key
 from agentdiff_action.model.totals import Estimate, Evidence, Part, PartKind
 
 _SIGNIFICANCE = 0.01  # for each kind of part; the tools share theirs
-_LEAST_TOKENS = 10  # a date or an id in the text is no finding
+_MIN_TOKENS = 10  # a date or an id in the text is no finding
 
 
 class TestedPart(Struct, frozen=True, kw_only=True):
@@ -78,16 +78,16 @@ def _change_of_results(
 ) -> tuple[Estimate, Sequence[_InCase]]:
     """With the cases that it holds for: all of them, or those in which the results jumped."""
     size = ranks.median_shift(_samples(cases), significance / testable_tools)
-    if _evidence(size, _LEAST_TOKENS) == "real":
+    if _evidence(size, _MIN_TOKENS) == "real":
         return size, cases
-    jumps = [cases[place] for place in jumped(_samples(cases), significance, _LEAST_TOKENS)]
+    jumps = [cases[place] for place in jumped(_samples(cases), significance, _MIN_TOKENS)]
     return (ranks.whole_range(_samples(jumps)), jumps) if jumps else (size, cases)
 
 
 def _tested(
     kind: PartKind, name: str, size: Estimate, cases: Sequence[_InCase], all_cases: int
 ) -> TestedPart:
-    evidence = _evidence(size, least=0 if kind == "calls" else _LEAST_TOKENS)
+    evidence = _evidence(size, least=0 if kind == "calls" else _MIN_TOKENS)
     effect = size.change * sum(case.weight for case in cases) / all_cases
     return TestedPart(
         part=Part(kind=kind, name=name, size=size, evidence=evidence, effect=effect),

@@ -4,10 +4,10 @@ import math
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 
-from agentdiff_action.analysis import noise
-from agentdiff_action.analysis.figures import mean
-from agentdiff_action.analysis.parts import TestedPart, tested_parts
-from agentdiff_action.analysis.ranks import ranked
+from agentdiff_action.analysis.attribution.parts import TestedPart, tested_parts
+from agentdiff_action.analysis.cases.figures import mean
+from agentdiff_action.analysis.stats import permutation
+from agentdiff_action.analysis.stats.ranks import ranked
 from agentdiff_action.model.measures import MEASURES, MeasureName
 from agentdiff_action.model.outcome import Outcome
 from agentdiff_action.model.rules import Rules
@@ -16,7 +16,7 @@ from agentdiff_action.model.totals import Growth, Part
 
 GROWING_MEASURES: tuple[MeasureName, ...] = ("tokens", "cost")
 
-_LEAST_EFFECT = 0.01
+_MIN_EFFECT = 0.01
 _LEAN = 1.28  # standard deviations, which chance alone passes one time in ten
 
 
@@ -31,7 +31,7 @@ def parts_and_growth(
 
 def _growth(real: Sequence[TestedPart], outcomes: Sequence[Outcome], rules: Rules) -> Growth | None:
     effect = sum(one.part.effect for one in real)
-    if effect <= _LEAST_EFFECT:
+    if effect <= _MIN_EFFECT:
         return None
     values = {name: _finished(outcomes, MEASURES[name].read) for name in GROWING_MEASURES}
     watched = [name for name in GROWING_MEASURES if name in rules.watch and values[name]]
@@ -50,18 +50,20 @@ def _growth(real: Sequence[TestedPart], outcomes: Sequence[Outcome], rules: Rule
     )
 
 
-def _may_be_repaid(spent: Sequence[noise.Samples], calls: Sequence[noise.Samples]) -> bool:
+def _may_be_repaid(
+    spent: Sequence[permutation.Samples], calls: Sequence[permutation.Samples]
+) -> bool:
     logarithms = [([math.log(x) for x in a], [math.log(x) for x in b]) for a, b in spent]
-    if noise.lean(logarithms) > _LEAN:
+    if permutation.lean(logarithms) > _LEAN:
         return False
-    return any(noise.lean(list(map(ranked, cases))) < -_LEAN for cases in (calls, spent))
+    return any(permutation.lean(list(map(ranked, cases))) < -_LEAN for cases in (calls, spent))
 
 
 def _finished(
     outcomes: Sequence[Outcome], read: Callable[[Run], float | None]
-) -> list[noise.Samples]:
+) -> list[permutation.Samples]:
     """Failed runs too: they are paid for, and they double what there is to go by."""
-    cases: list[noise.Samples] = []
+    cases: list[permutation.Samples] = []
     for outcome in outcomes:
         if sides := outcome.scored_sides:
             a, b = (

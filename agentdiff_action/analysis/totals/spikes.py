@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 
 from msgspec import Struct
 
-from agentdiff_action.analysis.figures import median, recorded
+from agentdiff_action.analysis.cases.figures import median, recorded
 from agentdiff_action.model.gates import Spike
 from agentdiff_action.model.measures import MEASURES, Measure, MeasureName
 from agentdiff_action.model.outcome import Outcome, SideResult
@@ -15,12 +15,12 @@ from agentdiff_action.model.rules import Rules, is_above
 SPIKING_MEASURES: tuple[MeasureName, ...] = ("steps", "tokens", "cost", "latency")
 
 _PAID_WHEN_FAILED = ("tokens", "cost")
-_LEAST_RATIO = 5
-_LEAST_RATIO_IF_WILD = 7
-_LEAST_GAPS = 6  # times the usual gap between two runs
+_MIN_RATIO = 5
+_MIN_RATIO_IF_WILD = 7
+_MIN_GAPS = 6  # times the usual gap between two runs
 _QUIET_GAP = 0.1  # runs within about 10% of each other are never wild
-_FEWEST_GAPS = 4  # to tell what is usual
-_MOST_PARTNERS = 8  # that one run's gaps are taken to, so that the work grows with the runs alone
+_MIN_GAP_COUNT = 4  # to tell what is usual
+_MAX_PARTNERS = 8  # that one run's gaps are taken to, so that the work grows with the runs alone
 
 
 class _Suspect(Struct, frozen=True, kw_only=True):
@@ -46,8 +46,8 @@ def spikes_of(outcomes: Sequence[Outcome], rules: Rules, candidates: int = 1) ->
 
 def can_tell_spikes(outcomes: Sequence[Outcome], measure: Measure) -> bool:
     """Whether there are enough runs to know how much they vary."""
-    enough_cases = len(_gaps_between_sides(outcomes, measure)) > _FEWEST_GAPS
-    return enough_cases or len(_gaps_within_sides(outcomes, measure)) >= _FEWEST_GAPS
+    enough_cases = len(_gaps_between_sides(outcomes, measure)) > _MIN_GAP_COUNT
+    return enough_cases or len(_gaps_within_sides(outcomes, measure)) >= _MIN_GAP_COUNT
 
 
 def _spikes_in(
@@ -59,7 +59,7 @@ def _spikes_in(
     within = sorted(_gaps_within_sides(outcomes, measure))
     between = sorted(_gaps_between_sides(outcomes, measure))
     for suspect in suspects:
-        if len(within) >= _FEWEST_GAPS:
+        if len(within) >= _MIN_GAP_COUNT:
             usual_gap = _middle(within)
         else:
             usual_gap = _middle(between, without=suspect.log_ratio)
@@ -71,9 +71,9 @@ def _spikes_in(
 
 def _bar(suspect: _Suspect, usual_gap: float) -> float:
     """The quiet cases of a suite say little of how far a wild one can go by itself."""
-    far_gap = _LEAST_GAPS * usual_gap
+    far_gap = _MIN_GAPS * usual_gap
     is_wild = suspect.own_gap > max(far_gap, _QUIET_GAP)
-    least_ratio = _LEAST_RATIO_IF_WILD if is_wild else _LEAST_RATIO
+    least_ratio = _MIN_RATIO_IF_WILD if is_wild else _MIN_RATIO
     return max(math.log(least_ratio), far_gap * suspect.scale)
 
 
@@ -82,7 +82,7 @@ def _suspect(outcome: Outcome, measure: Measure) -> _Suspect | None:
     if not (sides := outcome.scored_sides):
         return None
     a, b = _compared_values(*sides, measure)
-    if not a or not b or max(b) <= _LEAST_RATIO * min(a) or min(b) <= max(a):
+    if not a or not b or max(b) <= _MIN_RATIO * min(a) or min(b) <= max(a):
         return None
     spike = Spike(case=outcome.name, measure=measure.name, a=median(a), b=median(b))
     own_gaps = [median(_gaps(values, measure)) for values in (a, b) if len(values) > 1]
@@ -111,7 +111,7 @@ def _gaps_within_sides(outcomes: Sequence[Outcome], measure: Measure) -> list[fl
 
 def _gaps(values: Sequence[float], measure: Measure) -> list[float]:
     logs = [_log(value, measure) for value in values]
-    return [abs(x - y) for n, x in enumerate(logs, 1) for y in logs[n : n + _MOST_PARTNERS]]
+    return [abs(x - y) for n, x in enumerate(logs, 1) for y in logs[n : n + _MAX_PARTNERS]]
 
 
 def _gaps_between_sides(outcomes: Sequence[Outcome], measure: Measure) -> list[float]:

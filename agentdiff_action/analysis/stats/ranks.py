@@ -5,11 +5,11 @@ from bisect import bisect_left, bisect_right
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 
-from agentdiff_action.analysis.figures import median
-from agentdiff_action.analysis.noise import Samples, z_score
+from agentdiff_action.analysis.cases.figures import median
+from agentdiff_action.analysis.stats.permutation import Samples, z_score
 from agentdiff_action.model.totals import Estimate
 
-_MOST_RUNS_PAIRED = 16  # a side; with more, pairing them all would cost much and gain under 4%
+_MAX_RUNS_PAIRED = 16  # a side; with more, pairing them all would cost much and gain under 4%
 
 
 def median_shift(cases: Sequence[Samples], significance: float) -> Estimate:
@@ -44,10 +44,10 @@ def ranked(case: Samples) -> Samples:
 def _blocks(cases: Iterable[Samples]) -> Iterator[Samples]:
     """A case of very many runs is dealt into smaller ones."""
     for a, b in cases:
-        if len(a) <= _MOST_RUNS_PAIRED or len(b) <= _MOST_RUNS_PAIRED:
+        if len(a) <= _MAX_RUNS_PAIRED or len(b) <= _MAX_RUNS_PAIRED:
             yield a, b
         else:
-            count = math.ceil(min(len(a), len(b)) / _MOST_RUNS_PAIRED)
+            count = math.ceil(min(len(a), len(b)) / _MAX_RUNS_PAIRED)
             yield from ((a[n::count], b[n::count]) for n in range(count))
 
 

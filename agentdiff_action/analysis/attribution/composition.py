@@ -11,7 +11,7 @@ from typing import Literal, get_args
 
 from msgspec import Struct
 
-from agentdiff_action.analysis.conversations import Conversation, Turn
+from agentdiff_action.analysis.attribution.conversations import Conversation, Turn
 from agentdiff_action.model.causes import CauseKind
 from agentdiff_action.model.run import RequestSizes, Usage, tool_key
 

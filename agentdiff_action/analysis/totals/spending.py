@@ -3,9 +3,9 @@
 import math
 from collections.abc import Sequence
 
-from agentdiff_action.analysis import noise
-from agentdiff_action.analysis.figures import mean, recorded
-from agentdiff_action.analysis.totals import as_tested
+from agentdiff_action.analysis.cases.figures import mean, recorded
+from agentdiff_action.analysis.stats import permutation
+from agentdiff_action.analysis.totals.suite_totals import as_tested
 from agentdiff_action.model.cases import Side
 from agentdiff_action.model.causes import Spending, SpendingTotal
 from agentdiff_action.model.measures import MEASURES, MeasureName
@@ -48,9 +48,11 @@ def spending_total(outcomes: Sequence[Outcome], rules: Rules) -> SpendingTotal |
     a, b = math.fsum(mean(a) for a, _ in cases), math.fsum(mean(b) for _, b in cases)
     samples = [(as_tested(x, measure), as_tested(y, measure)) for x, y in cases]
     evidence: Evidence = "within noise"
-    if noise.smallest_p_value(samples) > _SIGNIFICANCE:
+    if permutation.smallest_p_value(samples) > _SIGNIFICANCE:
         evidence = "too few runs to tell"
-    elif (noise.statistic(samples) > 0) == (b > a) and noise.p_value(samples) <= _SIGNIFICANCE:
+    elif (permutation.statistic(samples) > 0) == (b > a) and permutation.p_value(
+        samples
+    ) <= _SIGNIFICANCE:
         evidence = "real"
     moved = rules.tolerance[name].exceeded(max(a, b), min(a, b), len(cases))
     return SpendingTotal(measure=name, a=a, b=b, evidence=evidence, beyond_tolerance=moved)

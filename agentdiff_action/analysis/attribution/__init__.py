@@ -1,0 +1,1 @@
+"""Where a run's tokens go, and which causes explain a change in them."""

@@ -1,0 +1,1 @@
+"""One case at a time: each side's figures, who wins, and why."""

@@ -1,0 +1,1 @@
+"""The `fail-on` conditions, one file each."""

@@ -1,0 +1,1 @@
+"""The whole suite: totals, spending, spikes, the trend and the ranking."""

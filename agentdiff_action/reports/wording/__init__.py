@@ -1,0 +1,1 @@
+"""Facts as sentences. Each kind of fact is worded in one place."""
