@@ -34,4 +34,5 @@ class Case(Struct, frozen=True, kw_only=True):
     name: str
     a: RunSet
     b: RunSet
+    renamed_from: str = ""  # its name in A, if the test has moved or was renamed since
     budget: Mapping[MeasureName, float] = {}  # in place of the suite's, measure by measure

@@ -5,6 +5,7 @@ from typing import Literal
 
 from msgspec import Struct
 
+from agentdiff_action.model.locations import Location
 from agentdiff_action.model.measures import MeasureName
 from agentdiff_action.model.totals import Evidence, PartKind, Total
 
@@ -52,6 +53,11 @@ class Cause(Struct, frozen=True, kw_only=True):
     # calls in each run. For the cache, the change in the cached share.
     each: float = 0
     cases: tuple[str, ...] = ()  # of a suite's cause: where it is largest first
+    location: Location | None = None
+    is_new: bool = False  # a tool that only B defines
+    never_called: bool = False  # a tool that B defines, and calls in no run
+    # For the cache: the part of the request in which the prefix stops repeating.
+    varying_part: Literal["instructions", "tool-definitions", "messages"] | None = None
 
     def share_of(self, total: Total) -> float:
         """Of the change in the suite's tokens or cost. It is negative if it goes the other way."""

@@ -18,6 +18,7 @@ NoteKind = Literal[
     "failures-not-recorded",
     "unlisted-calls",
     "subagent-logs-missing",
+    "recording-incomplete",
     # A figure to doubt.
     "several-traces",  # `count` of them
     "earlier-turns",
@@ -56,6 +57,13 @@ Hint = Literal[
     "tools-in-text",
     "results-in-text",
     "request-unreadable",
+    # For an incomplete recording.
+    "untapped-program",
+    "model-websocket",
+    "unknown-api",
+    "messages-lost",
+    "unreadable-tunnel",
+    "outlived-command",
     # For tool calls.
     "instrument-framework",
     "unknown-content",

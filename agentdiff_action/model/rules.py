@@ -23,6 +23,9 @@ GateName = Literal[
     "growth",
     "spike",
 ]
+Verdict = Literal["pass", "fail", "inconclusive"]
+# Why a verdict other than "pass" does not fail the step.
+Waiver = Literal["accepted", "merged", "merge-queue"]
 
 
 def is_above(value: float, limit: float) -> bool:

@@ -11,6 +11,7 @@ from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
 
+from agentdiff_action.model.locations import Location, Origins
 from agentdiff_action.model.notes import Note
 
 # Raised whenever a change to the readers would give an old trace other figures.
@@ -22,6 +23,8 @@ StepKind = Literal["model", "tool", "other"]
 ServiceTier = Literal["standard", "flex", "priority", "batch", "fast", "ultrafast"]
 # The bill as the file states it, an SDK's own estimate, or ours from list prices.
 CostBasis = Literal["stated", "sdk-estimate", "list-prices"]
+# Whether a run called the model, is the baseline's own carried forward, or was worked out from it.
+RunSource = Literal["live", "unchanged", "estimated"]
 
 
 class Usage(Struct, frozen=True, kw_only=True, omit_defaults=True, gc=False):
@@ -82,6 +85,29 @@ class Step(Struct, frozen=True, kw_only=True, omit_defaults=True, gc=False):
         return self.end_ms - self.start_ms
 
 
+class Interruption(Struct, frozen=True, kw_only=True, omit_defaults=True):
+    """What ended a run from outside, so that it says nothing about the agent."""
+
+    reason: Literal["provider-error", "no-connection", "no-credit", "harness-error", "max-cost"]
+    status: Annotated[int, Meta(ge=100, le=599)] | None = None  # the provider's HTTP status
+
+
+class Crash(Struct, frozen=True, kw_only=True, omit_defaults=True):
+    """An exception that ended a test, other than a failed assertion."""
+
+    exception: str  # the name of its class
+    location: Location | None = None  # the innermost line that is in the repository
+
+
+class Estimation(Struct, frozen=True, kw_only=True):
+    """Why a run's usage was worked out from its requests' sizes, and how far off it may be."""
+
+    reason: Literal["no-key", "live-never", "stale-usage"]
+    # The true change from the baseline is within this share of the estimated change, either way.
+    # None if the run could not be estimated, in which case its figures are not recorded.
+    uncertainty: Amount | None
+
+
 class Run(Struct, frozen=True, kw_only=True, omit_defaults=True):
     """One agent's attempt at one case. A figure that was not recorded is None, never 0."""
 
@@ -102,7 +128,13 @@ class Run(Struct, frozen=True, kw_only=True, omit_defaults=True):
     success: bool | None = None
     score: Annotated[float, Meta(ge=-1e15, le=1e15)] | None = None  # higher is better
     tools_recorded: bool = True
-    partial: bool = False  # sub-agents worked in files that are not here, so the counts are too low
+    partial: bool = False  # some of its calls are missing, so the counts are too low
+    interruption: Interruption | None = None
+    crash: Crash | None = None
+    source: RunSource = "live"
+    estimation: Estimation | None = None  # set exactly when `source` is "estimated"
+    origins: Origins | None = None
+    agent_version: str = ""  # a digest of the repository's files when it was recorded
     measuring_rules: int  # the `MEASURING_RULES` that these figures were worked out by
     notes: tuple[Note, ...] = ()
     steps: tuple[Step, ...] = ()
@@ -110,6 +142,10 @@ class Run(Struct, frozen=True, kw_only=True, omit_defaults=True):
     @property
     def is_good(self) -> bool:
         return self.finished and self.success is not False
+
+    @property
+    def failed_before_first_call(self) -> bool:
+        return not self.is_good and not self.steps and not self.model_calls and not self.tokens
 
 
 @lru_cache(maxsize=4096)  # asked for every step, and a suite has few names

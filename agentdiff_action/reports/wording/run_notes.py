@@ -26,6 +26,7 @@ _SENTENCES: dict[NoteKind, str] = {
         "Sub-agents worked in log files of their own that are missing here, "
         "so this run's steps and tokens are too low, and are not compared."
     ),
+    "recording-incomplete": "The recording is incomplete, so its totals are not recorded: {cure}.",
     "several-traces": (
         "The file holds {count} unrelated traces, which are counted whole, as one run: "
         "`case-from` can split them."
@@ -87,6 +88,18 @@ _HINTS: dict[Hint | None, str] = {
         "the model asks for tools in plain text; use native tool calls, or save the agent's spans"
     ),
     "results-in-text": "that its result goes back as a tool's message, not as plain text",
+    "untapped-program": (
+        "an agent program such as Claude Code or Codex ran where no tap reaches; "
+        "record with `--proxy`"
+    ),
+    "model-websocket": "a model was called over a WebSocket; switch the client to HTTP",
+    "unknown-api": "a call in an unknown API reported usage; compare the agent's traces instead",
+    "messages-lost": "the recorder stalled or lost messages; record again",
+    "unreadable-tunnel": (
+        "the proxy could not read a connection to a model's host; "
+        "let the client trust `SSL_CERT_FILE`, or name the host with `--proxy-host`"
+    ),
+    "outlived-command": "the command ended during a model call; let it wait for what it starts",
     "request-unreadable": "that the recording keeps the requests' bodies",
     "opencode-step-finish": "let the run end, as a call's usage comes with its `step-finish`",
     "unknown-content": "a reply holds content of an unknown type; save the agent's spans",
