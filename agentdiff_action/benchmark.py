@@ -8,8 +8,8 @@ from agentdiff_action.errors import SettingError
 from agentdiff_action.model.outcome import Outcome, Winner
 from agentdiff_action.reports.text import summary
 from agentdiff_action.settings import Settings
+from agentdiff_action.settings.tolerance import parse_tolerance
 from agentdiff_action.sources.named import NamedCase
-from agentdiff_action.tolerance import parse_tolerance
 
 
 @dataclass(frozen=True)

@@ -13,7 +13,7 @@ from functools import cached_property
 from statistics import fmean
 
 from agentdiff_action.model.run import Step, Usage
-from agentdiff_action.readers.measuring import ReportedTotals, measure
+from agentdiff_action.readers.measure import ReportedTotals, measure
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from agentdiff_action.errors import TraceError
 from agentdiff_action.model.run import Run
-from agentdiff_action.readers.detection import format_of_file
+from agentdiff_action.readers.detect import format_of_file
 from agentdiff_action.readers.documents import in_format, read_document
 from agentdiff_action.readers.files import load_bytes, parse_json
 from agentdiff_action.readers.format import File, Source
@@ -14,9 +14,8 @@ from agentdiff_action.readers.formats import FORMATS
 from agentdiff_action.readers.objects import as_json
 from agentdiff_action.readers.options import ReadOptions
 
-__all__ = ["EXTENSIONS", "FORMAT_NAMES", "ReadOptions", "read_file", "read_object"]
+__all__ = ["EXTENSIONS", "ReadOptions", "read_file", "read_object"]
 
-FORMAT_NAMES = tuple(sorted({known.name for known in FORMATS}))
 # What a trace's name ends in. `.gz` may follow any of them.
 EXTENSIONS = frozenset(
     [".json", ".jsonl", ".ndjson", *(ending for known in FORMATS for ending in known.extensions)]

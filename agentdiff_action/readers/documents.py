@@ -8,12 +8,12 @@ from msgspec.structs import replace
 from agentdiff_action.errors import TraceError
 from agentdiff_action.json_values import Json, blocks, embedded, mapping
 from agentdiff_action.model.run import Run
-from agentdiff_action.readers.cases import all_named, case_in, is_several, named
-from agentdiff_action.readers.detection import format_of_document, not_of_format
+from agentdiff_action.readers.case_from import all_named, case_in, is_several, named
+from agentdiff_action.readers.conversations.threads import refuse_growing_history
+from agentdiff_action.readers.detect import format_of_document, not_of_format
 from agentdiff_action.readers.format import DOCS_POINTER, Source
-from agentdiff_action.readers.measuring import MissingData, measure
-from agentdiff_action.readers.several import counted_whole
-from agentdiff_action.readers.threads import refuse_growing_history
+from agentdiff_action.readers.measure import MissingData, measure
+from agentdiff_action.readers.several_runs import counted_whole
 from agentdiff_action.readers.top_level import refuse_newer_record, with_top_level
 
 _KEY_FIT_TO_SHOW = re.compile(r"[a-z][A-Za-z_]{0,23}")

@@ -9,7 +9,7 @@ from agentdiff_action.errors import TraceError
 from agentdiff_action.json_values import Json, amount, count
 from agentdiff_action.model.notes import Note, NoteKind
 from agentdiff_action.model.run import Run
-from agentdiff_action.readers.measuring import latency_notes, whole_ms
+from agentdiff_action.readers.measure import latency_notes, whole_ms
 
 RECORD_VERSION = 1  # of the files that the `record` context manager writes
 

@@ -5,9 +5,9 @@ from collections.abc import Iterable
 
 from agentdiff_action.errors import TraceError
 from agentdiff_action.json_values import Json, blocks, first, is_set, mapping, text
-from agentdiff_action.readers.conversation import Conversation
+from agentdiff_action.readers.conversations.conversation import Conversation
+from agentdiff_action.readers.conversations.repeated_replies import words_in
 from agentdiff_action.readers.format import DOCS_POINTER
-from agentdiff_action.readers.replies import words_in
 
 # Every API's words for what a model says or shows.
 _NO_CALL = re.compile(

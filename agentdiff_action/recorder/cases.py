@@ -8,8 +8,8 @@ from msgspec.structs import replace
 
 from agentdiff_action.model.run import MEASURING_RULES, Run
 from agentdiff_action.providers.exchange import Exchange
+from agentdiff_action.readers.http.call_log import CallLog
 from agentdiff_action.readers.top_level import read_score
-from agentdiff_action.readers.wire.calls import CallLog
 from agentdiff_action.recorder.messages import PytestStart, Request, TestResult, TestStart
 
 _FORMAT = "recorded"

@@ -9,9 +9,9 @@ from pathlib import Path
 import yaml
 from msgspec.structs import replace
 
-from agentdiff_action.budget import parse_budget
 from agentdiff_action.errors import SettingError
 from agentdiff_action.model.measures import MeasureName
+from agentdiff_action.settings.budget import parse_budget
 from agentdiff_action.sources.finding import (
     Finder,
     Matches,

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from agentdiff_action.errors import TraceError
 from agentdiff_action.model.cases import RunSet
 from agentdiff_action.readers import ReadOptions
-from agentdiff_action.readers.detection import format_of_file
+from agentdiff_action.readers.detect import format_of_file
 from agentdiff_action.readers.files import load_bytes
 from agentdiff_action.readers.format import File
 from agentdiff_action.sources.extensions import extension, is_plain_json

@@ -6,7 +6,7 @@ import struct
 import zlib
 
 from agentdiff_action.providers.exchange import Exchange
-from agentdiff_action.readers.wire.calls import CallLog
+from agentdiff_action.readers.http.call_log import CallLog
 
 EPOCH_MS = 1_780_000_000_000
 MODEL = "small-1"

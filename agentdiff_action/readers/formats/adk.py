@@ -4,10 +4,10 @@ from agentdiff_action.json_values import Json, dig, first, is_set, mapping, reco
 from agentdiff_action.model.run import Run
 from agentdiff_action.providers import gemini
 from agentdiff_action.providers.messages import Reply
-from agentdiff_action.readers.conversation import Conversation
+from agentdiff_action.readers.conversations.conversation import Conversation
+from agentdiff_action.readers.conversations.repeated_replies import once_each
 from agentdiff_action.readers.format import Format, Source
-from agentdiff_action.readers.measuring import MissingData, ReportedTotals
-from agentdiff_action.readers.replies import once_each
+from agentdiff_action.readers.measure import MissingData, ReportedTotals
 
 _ASKS_A_PERSON = "adk_request_"  # calls that ADK itself makes, for a confirmation or a login
 _ENDS_THE_TURN = (

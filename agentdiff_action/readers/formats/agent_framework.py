@@ -18,10 +18,14 @@ from agentdiff_action.json_values import (
 from agentdiff_action.model.run import Run, Usage, tool_key
 from agentdiff_action.providers.messages import Reply, ToolCall, ToolResult
 from agentdiff_action.providers.usage import read_usage
-from agentdiff_action.readers.conversation import Conversation
+from agentdiff_action.readers.conversations.conversation import Conversation
+from agentdiff_action.readers.conversations.message_lists import (
+    read_message_list,
+    stream_chunks,
+    unknown_role,
+)
+from agentdiff_action.readers.conversations.threads import role_of
 from agentdiff_action.readers.format import Format, Source
-from agentdiff_action.readers.message_lists import read_message_list, stream_chunks, unknown_role
-from agentdiff_action.readers.threads import role_of
 from agentdiff_action.readers.unread import check_kinds
 
 _NO_STEPS = ("usage", "error", "hostedvectorstore", "oauthconsentrequest", "shellcommandoutput")

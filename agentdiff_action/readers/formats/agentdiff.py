@@ -14,7 +14,7 @@ from agentdiff_action.json_values import (
 from agentdiff_action.model.run import Run, Step, StepKind
 from agentdiff_action.providers.usage import read_usage, total_tokens
 from agentdiff_action.readers.format import Format, Source
-from agentdiff_action.readers.measuring import (
+from agentdiff_action.readers.measure import (
     MissingData,
     ReportedTotals,
     counted_tokens,

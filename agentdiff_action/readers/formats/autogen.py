@@ -3,11 +3,11 @@
 from agentdiff_action.json_values import Json, dig, is_set, mapping, records, text
 from agentdiff_action.model.run import Run
 from agentdiff_action.providers.usage import read_usage
-from agentdiff_action.readers.conversation import Conversation
+from agentdiff_action.readers.conversations.conversation import Conversation
+from agentdiff_action.readers.conversations.message_lists import with_note_of_open_end
+from agentdiff_action.readers.conversations.repeated_replies import once_each
 from agentdiff_action.readers.format import Format, Source
-from agentdiff_action.readers.measuring import MissingData
-from agentdiff_action.readers.message_lists import with_note_of_open_end
-from agentdiff_action.readers.replies import once_each
+from agentdiff_action.readers.measure import MissingData
 
 _REPLIES = ("TextMessage", "StructuredMessage")
 

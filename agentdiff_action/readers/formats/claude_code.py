@@ -23,13 +23,13 @@ from agentdiff_action.json_values import (
 from agentdiff_action.model.run import Run
 from agentdiff_action.providers import anthropic
 from agentdiff_action.providers.usage import total_tokens
-from agentdiff_action.readers.clock import CLOCK_SKEW_MS
-from agentdiff_action.readers.conversation import Conversation
+from agentdiff_action.readers.conversations.conversation import Conversation
+from agentdiff_action.readers.conversations.message_times import CLOCK_SKEW_MS
+from agentdiff_action.readers.conversations.repeated_replies import words_in
 from agentdiff_action.readers.files import load_json
 from agentdiff_action.readers.format import Format, Source
-from agentdiff_action.readers.measuring import MissingData, ReportedTotals, counted_tokens, measure
-from agentdiff_action.readers.replies import words_in
-from agentdiff_action.readers.several import each_or_whole
+from agentdiff_action.readers.measure import MissingData, ReportedTotals, counted_tokens, measure
+from agentdiff_action.readers.several_runs import each_or_whole
 
 _SUBAGENT_TOOLS = ("Task", "Agent")
 _ANSWER_TOOL = "StructuredOutput"

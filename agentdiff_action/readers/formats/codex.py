@@ -17,11 +17,11 @@ from agentdiff_action.model.run import Run, Usage
 from agentdiff_action.providers import openai_responses
 from agentdiff_action.providers.openai_responses import is_model_output
 from agentdiff_action.providers.usage import read_usage
-from agentdiff_action.readers.conversation import Conversation
-from agentdiff_action.readers.failure import result_failed
+from agentdiff_action.readers.conversations.conversation import Conversation
 from agentdiff_action.readers.format import Format, Source
-from agentdiff_action.readers.measuring import MissingData, ReportedTotals
-from agentdiff_action.readers.several import each_or_whole
+from agentdiff_action.readers.measure import MissingData, ReportedTotals
+from agentdiff_action.readers.several_runs import each_or_whole
+from agentdiff_action.readers.tool_failures import result_failed
 
 _LINE_TYPES = ("session_meta", "response_item", "event_msg", "turn_context")
 _UUID7_TIME = re.compile(r"([0-9a-f]{8})-([0-9a-f]{4})-7")

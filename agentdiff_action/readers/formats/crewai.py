@@ -8,10 +8,10 @@ from agentdiff_action.json_values import Json, count, dig, fingerprint, records,
 from agentdiff_action.model.notes import Note
 from agentdiff_action.model.run import Run, Step, tool_key
 from agentdiff_action.providers.usage import total_tokens
-from agentdiff_action.readers.conversation import Conversation
+from agentdiff_action.readers.conversations.conversation import Conversation
 from agentdiff_action.readers.format import Format, Source
-from agentdiff_action.readers.formats import anthropic, openai_chat
-from agentdiff_action.readers.measuring import (
+from agentdiff_action.readers.formats import anthropic_messages, openai_messages
+from agentdiff_action.readers.measure import (
     MissingData,
     ReportedTotals,
     measure,
@@ -68,9 +68,9 @@ def _steps(tasks: list[Json]) -> list[Step]:
 def _add_message(conversation: Conversation, message: Json) -> None:
     content = message.get("content")
     if isinstance(content, list):
-        anthropic.add_message(conversation, message)
+        anthropic_messages.add_message(conversation, message)
         return
-    openai_chat.add_message(conversation, message)
+    openai_messages.add_message(conversation, message)
     if message.get("role") == "assistant" and not message.get("tool_calls"):
         _add_react_call(conversation, text(content))
 

@@ -6,14 +6,14 @@ from agentdiff_action.json_values import Json, blocks, identifier, mapping, reco
 from agentdiff_action.providers import anthropic, openai_responses
 from agentdiff_action.providers import openai_chat as openai_api
 from agentdiff_action.providers.usage import read_usage
-from agentdiff_action.readers.conversation import Conversation
-from agentdiff_action.readers.formats import openai_chat
-from agentdiff_action.readers.langchain_messages import (
+from agentdiff_action.readers.conversations.conversation import Conversation
+from agentdiff_action.readers.conversations.langchain_messages import (
     message_model,
     message_usage,
     refuse_stringified,
     unwrap_message,
 )
+from agentdiff_action.readers.formats import openai_messages
 
 _PROMPT_ROLES = ("user", "human", "system")
 _RUN_BY_THE_CLIENT = (
@@ -60,7 +60,7 @@ def converse(messages: list[Json]) -> Conversation:
                 failed=fields.get("status") == "error",
             )
         elif role is None:
-            openai_chat.add_message(conversation, fields)
+            openai_messages.add_message(conversation, fields)
     return conversation
 
 

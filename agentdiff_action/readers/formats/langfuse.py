@@ -16,11 +16,10 @@ from agentdiff_action.json_values import (
 )
 from agentdiff_action.model.run import Run
 from agentdiff_action.providers.usage import with_cache_from
-from agentdiff_action.readers.failure import is_pause
 from agentdiff_action.readers.format import Format, Source
 from agentdiff_action.readers.formats.otel import flat_attributes, service_of
 from agentdiff_action.readers.formats.otel_attributes import interpret
-from agentdiff_action.readers.measuring import ReportedTotals
+from agentdiff_action.readers.measure import ReportedTotals
 from agentdiff_action.readers.spans import (
     Span,
     SpanKind,
@@ -32,7 +31,8 @@ from agentdiff_action.readers.spans import (
     read_spans,
     set_times,
 )
-from agentdiff_action.readers.spans.usage import in_tier, langfuse_usage
+from agentdiff_action.readers.spans.tracer_usage import in_tier, langfuse_usage
+from agentdiff_action.readers.tool_failures import is_pause
 
 _KINDS: dict[str, SpanKind] = {
     "GENERATION": "model",

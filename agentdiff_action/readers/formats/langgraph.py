@@ -8,20 +8,23 @@ from agentdiff_action.errors import TraceError
 from agentdiff_action.json_values import Json, blocks, dig, identifier, instant_ms, mapping
 from agentdiff_action.model.run import Run
 from agentdiff_action.providers.usage import total_tokens
-from agentdiff_action.readers.failure import is_real_error
-from agentdiff_action.readers.format import Format, Source
-from agentdiff_action.readers.formats.langchain_chat import converse, listed_messages, without_tuple
-from agentdiff_action.readers.langchain_messages import (
+from agentdiff_action.readers.conversations.langchain_messages import (
     unwrap_message,
 )
-from agentdiff_action.readers.measuring import (
+from agentdiff_action.readers.conversations.message_lists import (
+    is_interrupted,
+    with_note_of_open_end,
+)
+from agentdiff_action.readers.conversations.repeated_replies import words_in
+from agentdiff_action.readers.conversations.threads import read_threads
+from agentdiff_action.readers.format import Format, Source
+from agentdiff_action.readers.formats.langchain_chat import converse, listed_messages, without_tuple
+from agentdiff_action.readers.measure import (
     MissingData,
     ReportedTotals,
 )
-from agentdiff_action.readers.message_lists import is_interrupted, with_note_of_open_end
-from agentdiff_action.readers.replies import words_in
-from agentdiff_action.readers.several import each_or_whole
-from agentdiff_action.readers.threads import read_threads
+from agentdiff_action.readers.several_runs import each_or_whole
+from agentdiff_action.readers.tool_failures import is_real_error
 
 # Named tuples, which JSON saves as plain lists.
 _SNAPSHOT = ("values", "next", "config", "metadata", "created_at", "parent_config", "tasks")

@@ -16,9 +16,12 @@ from agentdiff_action.json_values import (
 )
 from agentdiff_action.model.run import Run
 from agentdiff_action.providers.usage import read_usage
-from agentdiff_action.readers.failure import is_pause
+from agentdiff_action.readers.conversations.langchain_messages import (
+    message_model,
+    message_usage,
+    unwrap_message,
+)
 from agentdiff_action.readers.format import Format, Source
-from agentdiff_action.readers.langchain_messages import message_model, message_usage, unwrap_message
 from agentdiff_action.readers.spans import (
     Span,
     SpanKind,
@@ -30,6 +33,7 @@ from agentdiff_action.readers.spans import (
     read_spans,
     set_times,
 )
+from agentdiff_action.readers.tool_failures import is_pause
 
 _KINDS: dict[str, SpanKind] = {"llm": "model", "chat_model": "model", "tool": "tool"}
 

@@ -6,11 +6,11 @@ from agentdiff_action.model.run import Run
 from agentdiff_action.providers import openai_chat
 from agentdiff_action.providers.messages import Reply, ToolCall
 from agentdiff_action.providers.usage import read_usage
-from agentdiff_action.readers.conversation import Conversation
+from agentdiff_action.readers.conversations.conversation import Conversation
+from agentdiff_action.readers.conversations.message_lists import read_message_list, unknown_role
+from agentdiff_action.readers.conversations.repeated_replies import words_in
+from agentdiff_action.readers.conversations.threads import role_of
 from agentdiff_action.readers.format import Format, Source
-from agentdiff_action.readers.message_lists import read_message_list, unknown_role
-from agentdiff_action.readers.replies import words_in
-from agentdiff_action.readers.threads import role_of
 from agentdiff_action.readers.unread import check_kinds, check_text, kind_of
 
 

@@ -5,7 +5,7 @@ from agentdiff_action.model.run import Run
 from agentdiff_action.providers.usage import total_tokens
 from agentdiff_action.readers.format import Format, Source
 from agentdiff_action.readers.formats.otel import Origin, listed_span
-from agentdiff_action.readers.measuring import ReportedTotals
+from agentdiff_action.readers.measure import ReportedTotals
 from agentdiff_action.readers.spans import case_among, filled_cells, read_spans
 
 

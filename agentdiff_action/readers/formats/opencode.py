@@ -18,12 +18,12 @@ from agentdiff_action.json_values import (
     text,
 )
 from agentdiff_action.model.run import Run, Step, Usage
-from agentdiff_action.readers.failure import result_failed
+from agentdiff_action.readers.conversations.repeated_replies import once_each
+from agentdiff_action.readers.conversations.threads import group_rows
 from agentdiff_action.readers.format import Format, Source
-from agentdiff_action.readers.measuring import MissingData, ReportedTotals, measure
-from agentdiff_action.readers.replies import once_each
-from agentdiff_action.readers.several import each_or_whole
-from agentdiff_action.readers.threads import group_rows
+from agentdiff_action.readers.measure import MissingData, ReportedTotals, measure
+from agentdiff_action.readers.several_runs import each_or_whole
+from agentdiff_action.readers.tool_failures import result_failed
 
 _SUBAGENT_TOOLS = ("task", "subagent")
 _ANSWER_TOOL = "StructuredOutput"

@@ -17,7 +17,6 @@ from agentdiff_action.json_values import (
 )
 from agentdiff_action.providers import gemini
 from agentdiff_action.providers.usage import read_usage
-from agentdiff_action.readers.failure import is_pause
 from agentdiff_action.readers.spans import (
     Call,
     Span,
@@ -26,7 +25,8 @@ from agentdiff_action.readers.spans import (
     describe_tool,
 )
 from agentdiff_action.readers.spans.conventions import Layout, embeds_or_ranks, settle_own_kind
-from agentdiff_action.readers.spans.usage import langfuse_usage, with_vercel_metadata
+from agentdiff_action.readers.spans.tracer_usage import langfuse_usage, with_vercel_metadata
+from agentdiff_action.readers.tool_failures import is_pause
 
 Events = dict[str, Json]  # their attributes, by name
 

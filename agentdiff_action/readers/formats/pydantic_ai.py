@@ -3,16 +3,16 @@
 from agentdiff_action.json_values import Json, dig, dollars, records, text
 from agentdiff_action.model.run import Run
 from agentdiff_action.providers.usage import read_usage
-from agentdiff_action.readers.conversation import Conversation
-from agentdiff_action.readers.format import Format, Source
-from agentdiff_action.readers.measuring import ReportedTotals, is_answer_tool
-from agentdiff_action.readers.message_lists import (
+from agentdiff_action.readers.conversations.conversation import Conversation
+from agentdiff_action.readers.conversations.message_lists import (
     is_interrupted,
     measure_with_usage,
     with_note_of_open_end,
 )
-from agentdiff_action.readers.replies import once_each
-from agentdiff_action.readers.threads import read_threads
+from agentdiff_action.readers.conversations.repeated_replies import once_each
+from agentdiff_action.readers.conversations.threads import read_threads
+from agentdiff_action.readers.format import Format, Source
+from agentdiff_action.readers.measure import ReportedTotals, is_answer_tool
 
 _FAILED_OUTCOMES = ("retried", "failed", "denied")
 _OUTPUT_ACCEPTED = "Final result processed."

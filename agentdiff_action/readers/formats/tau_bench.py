@@ -21,11 +21,11 @@ from agentdiff_action.json_values import (
     text,
 )
 from agentdiff_action.model.run import Run
-from agentdiff_action.readers.conversation import Conversation
+from agentdiff_action.readers.conversations.conversation import Conversation
 from agentdiff_action.readers.format import Format, Source
-from agentdiff_action.readers.formats.openai_chat import add_message, read_messages
+from agentdiff_action.readers.formats.openai_messages import add_message, read_messages
 from agentdiff_action.readers.harnesses.common import case_id, load_part, with_model
-from agentdiff_action.readers.measuring import ReportedTotals
+from agentdiff_action.readers.measure import ReportedTotals
 
 _ORDERLY_ENDS = (None, "agent_stop", "user_stop")
 _REWARD_TOLERANCE = 1e-6

@@ -14,12 +14,12 @@ from agentdiff_action.json_values import (
 from agentdiff_action.model.run import Run, Usage
 from agentdiff_action.providers.messages import Reply, ToolCall, ToolResult
 from agentdiff_action.providers.usage import read_usage
-from agentdiff_action.readers.conversation import Conversation
+from agentdiff_action.readers.conversations.conversation import Conversation
+from agentdiff_action.readers.conversations.message_lists import read_message_list, unknown_role
+from agentdiff_action.readers.conversations.repeated_replies import once_each
+from agentdiff_action.readers.conversations.threads import role_of
 from agentdiff_action.readers.format import Format, Source
-from agentdiff_action.readers.formats import openai_chat
-from agentdiff_action.readers.message_lists import read_message_list, unknown_role
-from agentdiff_action.readers.replies import once_each
-from agentdiff_action.readers.threads import role_of
+from agentdiff_action.readers.formats import openai_messages
 from agentdiff_action.readers.unread import check_kinds, kind_of
 
 _FAILED_OUTPUTS = ("error-text", "error-json", "execution-denied")
@@ -206,4 +206,4 @@ def _is_ui_tool(part: Json) -> bool:
     return "state" in part and _is_about_tools(kind_of(part))
 
 
-FORMAT = Format("vercel-ai", _matches, _read, dialect_of=openai_chat.FORMAT)
+FORMAT = Format("vercel-ai", _matches, _read, dialect_of=openai_messages.FORMAT)

@@ -36,7 +36,7 @@ from agentdiff_action.readers.harnesses.trajectory import (
     resumes,
     stated_in,
 )
-from agentdiff_action.readers.measuring import MissingData, ReportedTotals, measure
+from agentdiff_action.readers.measure import MissingData, ReportedTotals, measure
 from agentdiff_action.readers.top_level import read_score
 
 _Number = TypeVar("_Number", int, float)

@@ -20,9 +20,9 @@ from agentdiff_action.json_values import (
 from agentdiff_action.model.notes import Hint
 from agentdiff_action.model.run import Run, Step
 from agentdiff_action.providers.usage import read_usage
-from agentdiff_action.readers.failure import result_failed
 from agentdiff_action.readers.harnesses.common import is_outsider, split_model, unlisted_calls
-from agentdiff_action.readers.measuring import MissingData, ReportedTotals, measure
+from agentdiff_action.readers.measure import MissingData, ReportedTotals, measure
+from agentdiff_action.readers.tool_failures import result_failed
 
 _EVENT_KIND = re.compile(r"[a-z][a-z0-9_]*")
 _GRADING = ("scorer", "scorers", "scanner", "scanners")

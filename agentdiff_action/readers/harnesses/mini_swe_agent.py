@@ -18,12 +18,12 @@ from agentdiff_action.json_values import (
 )
 from agentdiff_action.model.run import Run
 from agentdiff_action.providers.usage import read_usage
-from agentdiff_action.readers.conversation import Conversation
+from agentdiff_action.readers.conversations.conversation import Conversation
+from agentdiff_action.readers.conversations.message_lists import unknown_role
+from agentdiff_action.readers.conversations.repeated_replies import words_in
 from agentdiff_action.readers.format import Format, Source
 from agentdiff_action.readers.harnesses.common import normal, unlisted_calls, with_model
-from agentdiff_action.readers.measuring import ReportedTotals
-from agentdiff_action.readers.message_lists import unknown_role
-from agentdiff_action.readers.replies import words_in
+from agentdiff_action.readers.measure import ReportedTotals
 
 # Version 1 keeps a command and its outcome only in the messages' text.
 _FENCED_COMMAND = re.compile(r"```(?:bash|mswea_bash_command)[ \t\r]*\n(.*?)\n```", re.DOTALL)

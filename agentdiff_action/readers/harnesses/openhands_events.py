@@ -9,9 +9,9 @@ from agentdiff_action.json_values import Json, blocks, count, dig, dollars, is_s
 from agentdiff_action.model.notes import Note
 from agentdiff_action.model.run import Run, Step
 from agentdiff_action.providers.usage import read_usage, total_tokens
-from agentdiff_action.readers.conversation import Conversation
-from agentdiff_action.readers.measuring import MissingData, ReportedTotals
-from agentdiff_action.readers.replies import once_each
+from agentdiff_action.readers.conversations.conversation import Conversation
+from agentdiff_action.readers.conversations.repeated_replies import once_each
+from agentdiff_action.readers.measure import MissingData, ReportedTotals
 
 _SOURCES = ("agent", "user", "environment")
 _NO_STEPS = ("system", "recall", "change_agent_state", "condensation", "null")

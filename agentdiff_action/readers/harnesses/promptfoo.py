@@ -28,7 +28,7 @@ from agentdiff_action.providers.usage import read_usage
 from agentdiff_action.readers.format import Format, Source
 from agentdiff_action.readers.harnesses.common import provider_of
 from agentdiff_action.readers.harnesses.promptfoo_names import agent_names, case_names, provider_id
-from agentdiff_action.readers.measuring import MissingData, ReportedTotals, measure
+from agentdiff_action.readers.measure import MissingData, ReportedTotals, measure
 from agentdiff_action.readers.top_level import read_score
 
 _REAL_ERROR = 2  # a `failureReason`; 1 is a wrong answer

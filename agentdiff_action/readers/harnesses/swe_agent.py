@@ -17,10 +17,10 @@ from agentdiff_action.json_values import (
     text,
 )
 from agentdiff_action.model.run import Run
-from agentdiff_action.readers.conversation import Conversation
+from agentdiff_action.readers.conversations.conversation import Conversation
 from agentdiff_action.readers.format import Format, Source
 from agentdiff_action.readers.harnesses.common import normal, unlisted_calls, with_model
-from agentdiff_action.readers.measuring import ReportedTotals
+from agentdiff_action.readers.measure import ReportedTotals
 
 # Any other first word of an action is part of a shell command, and so no name.
 _OWN_COMMANDS = frozenset(

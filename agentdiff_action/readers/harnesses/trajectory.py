@@ -20,10 +20,10 @@ from agentdiff_action.json_values import (
 from agentdiff_action.model.notes import Note
 from agentdiff_action.model.run import Run, Step, Usage
 from agentdiff_action.providers.usage import read_usage, total_tokens
-from agentdiff_action.readers.conversation import Conversation
+from agentdiff_action.readers.conversations.conversation import Conversation
+from agentdiff_action.readers.conversations.repeated_replies import once_each
 from agentdiff_action.readers.harnesses.common import unlisted_calls
-from agentdiff_action.readers.measuring import MissingData, ReportedTotals, counted_tokens
-from agentdiff_action.readers.replies import once_each
+from agentdiff_action.readers.measure import MissingData, ReportedTotals, counted_tokens
 
 # Older versions of Harbor give each block of these agents' replies a step.
 _AGENTS_IN_PIECES = ("claude-code", "codex")

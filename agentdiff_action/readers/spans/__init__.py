@@ -1,6 +1,5 @@
 """The core of every format that is a tree of spans."""
 
-from agentdiff_action.readers.spans.asked import asked_calls
 from agentdiff_action.readers.spans.describing import (
     case_among,
     describe_response,
@@ -8,7 +7,8 @@ from agentdiff_action.readers.spans.describing import (
     filled_cells,
     set_times,
 )
-from agentdiff_action.readers.spans.run import read_spans
+from agentdiff_action.readers.spans.reading import read_spans
+from agentdiff_action.readers.spans.requested_tools import asked_calls
 from agentdiff_action.readers.spans.span import Arrival, Call, Span, SpanKind, by_start
 
 __all__ = [

@@ -14,10 +14,10 @@ from agentdiff_action.json_values import (
     text,
 )
 from agentdiff_action.providers.usage import read_usage, with_cache_from
-from agentdiff_action.readers.cases import case_in
-from agentdiff_action.readers.failure import result_failed
+from agentdiff_action.readers.case_from import case_in
 from agentdiff_action.readers.spans.span import Span
-from agentdiff_action.readers.spans.usage import in_tier
+from agentdiff_action.readers.spans.tracer_usage import in_tier
+from agentdiff_action.readers.tool_failures import result_failed
 
 _ENDS_WITHOUT_ZONE = re.compile(r"[T ][\d:.,]+\Z")
 _EMPTY_CELLS = ("NaN", "nan", "NaT", "<NA>")

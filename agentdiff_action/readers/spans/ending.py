@@ -3,7 +3,7 @@
 import math
 import re
 
-from agentdiff_action.readers.measuring import is_answer_tool
+from agentdiff_action.readers.measure import is_answer_tool
 from agentdiff_action.readers.spans.span import Span, ancestors_of, nearest_ancestors, roots_of
 
 _LANGGRAPH_MODEL_NODE = "agent"

@@ -8,9 +8,14 @@ from msgspec.structs import replace
 from agentdiff_action.model.run import Run
 from agentdiff_action.providers.decoding import decode
 from agentdiff_action.providers.exchange import Exchange
-from agentdiff_action.readers.wire.run import run_of
-from agentdiff_action.readers.wire.summary import Call, Received, summarise_reply, summarise_request
-from agentdiff_action.readers.wire.tools import ToolUse
+from agentdiff_action.readers.http.call_steps import run_of
+from agentdiff_action.readers.http.call_summary import (
+    Call,
+    Received,
+    summarise_reply,
+    summarise_request,
+)
+from agentdiff_action.readers.http.tool_results import ToolUse
 
 
 class CallLog:

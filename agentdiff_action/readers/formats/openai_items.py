@@ -5,10 +5,10 @@ from itertools import groupby
 from agentdiff_action.json_values import Json, blocks, text
 from agentdiff_action.model.run import Run
 from agentdiff_action.providers import openai_responses
-from agentdiff_action.readers.conversation import Conversation
+from agentdiff_action.readers.conversations.conversation import Conversation
+from agentdiff_action.readers.conversations.message_lists import read_message_list, stream_chunks
 from agentdiff_action.readers.format import Format, Source
-from agentdiff_action.readers.formats import openai_chat
-from agentdiff_action.readers.message_lists import read_message_list, stream_chunks
+from agentdiff_action.readers.formats import openai_messages
 
 _CALL_TYPES = ("function_call", "_tool_call", "_search_call")
 _RUN_BY_THE_CLIENT = ("function_call", "custom_tool_call")
@@ -54,7 +54,7 @@ def _add_row(conversation: Conversation, row: Json) -> None:
     elif results := openai_responses.tool_results(row):
         conversation.add_results(results)
     elif "role" in row or "choices" in row:  # agents on two APIs can share one history
-        openai_chat.add_message(conversation, row)
+        openai_messages.add_message(conversation, row)
     elif kind.startswith("response."):
         raise stream_chunks()
     elif kind not in _NO_STEPS:
@@ -69,4 +69,4 @@ def _is_model_item(item: Json) -> bool:
     return openai_responses.is_model_output(item) and not item.get("tool_calls")
 
 
-FORMAT = Format("openai-responses", _matches, _read, dialect_of=openai_chat.FORMAT)
+FORMAT = Format("openai-responses", _matches, _read, dialect_of=openai_messages.FORMAT)

@@ -8,13 +8,13 @@ from agentdiff_action.errors import TraceError
 from agentdiff_action.json_values import Json, blocks, count, dig, mapping, text
 from agentdiff_action.model.run import Run
 from agentdiff_action.providers import bedrock
-from agentdiff_action.readers.conversation import Conversation
+from agentdiff_action.readers.conversations.conversation import Conversation
+from agentdiff_action.readers.conversations.message_lists import read_message_list, unknown_role
+from agentdiff_action.readers.conversations.threads import role_of
 from agentdiff_action.readers.format import Format, Source
-from agentdiff_action.readers.formats import openai_chat
+from agentdiff_action.readers.formats import openai_messages
 from agentdiff_action.readers.harnesses.common import load_part
-from agentdiff_action.readers.message_lists import read_message_list, unknown_role
-from agentdiff_action.readers.several import counted_whole
-from agentdiff_action.readers.threads import role_of
+from agentdiff_action.readers.several_runs import counted_whole
 from agentdiff_action.readers.unread import check_kinds, kind_of
 
 _TOOL_BLOCKS = frozenset({"toolUse", "toolResult"})
@@ -106,4 +106,4 @@ def _add_response(conversation: Conversation, response: Json, provider: str) -> 
     conversation.add_reply(replace(bedrock.read_reply(response), id=request_id), provider=provider)
 
 
-FORMAT = Format("bedrock", _matches, _read, dialect_of=openai_chat.FORMAT)
+FORMAT = Format("bedrock", _matches, _read, dialect_of=openai_messages.FORMAT)

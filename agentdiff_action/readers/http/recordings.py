@@ -12,7 +12,7 @@ from agentdiff_action.providers.exchange import Exchange
 
 
 def read_exchanges(exchanges: Iterable[Exchange]) -> list[Run]:
-    from agentdiff_action.readers.wire.calls import CallLog  # other formats need none of it
+    from agentdiff_action.readers.http.call_log import CallLog  # other formats need none of it
 
     log = CallLog()
     for exchange in exchanges:

@@ -4,10 +4,10 @@ from msgspec.structs import replace
 
 from agentdiff_action.model.notes import Hint
 from agentdiff_action.model.run import RequestSizes, Run, Step
-from agentdiff_action.readers.measuring import MissingData, ReportedTotals, is_answer_tool, measure
-from agentdiff_action.readers.wire.sizes import History
-from agentdiff_action.readers.wire.summary import Call, Received, Sent
-from agentdiff_action.readers.wire.tools import Trajectory
+from agentdiff_action.readers.http.call_summary import Call, Received, Sent
+from agentdiff_action.readers.http.request_sizes import History
+from agentdiff_action.readers.http.tool_results import Trajectory
+from agentdiff_action.readers.measure import MissingData, ReportedTotals, is_answer_tool, measure
 
 
 def run_of(calls: list[Call], broke_off: bool) -> Run:

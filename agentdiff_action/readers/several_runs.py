@@ -5,9 +5,9 @@ from msgspec.structs import replace
 from agentdiff_action.json_values import Json
 from agentdiff_action.model.notes import Note
 from agentdiff_action.model.run import Run, Step
-from agentdiff_action.readers.cases import case_in, named
+from agentdiff_action.readers.case_from import case_in, named
 from agentdiff_action.readers.format import Source
-from agentdiff_action.readers.measuring import MissingData, ReportedTotals, measure
+from agentdiff_action.readers.measure import MissingData, ReportedTotals, measure
 
 
 def each_or_whole(parts: list[tuple[Run, list[Json]]], source: Source) -> list[Run]:

@@ -6,10 +6,10 @@ from agentdiff_action.json_values import Json, blocks, dollars
 from agentdiff_action.model.run import Run
 from agentdiff_action.providers import anthropic
 from agentdiff_action.providers import openai_chat as openai_api
-from agentdiff_action.readers.conversation import Conversation
+from agentdiff_action.readers.conversations.conversation import Conversation
+from agentdiff_action.readers.conversations.message_lists import read_message_list
 from agentdiff_action.readers.format import Format, Source
-from agentdiff_action.readers.formats import openai_chat
-from agentdiff_action.readers.message_lists import read_message_list
+from agentdiff_action.readers.formats import openai_messages
 from agentdiff_action.readers.unread import check_kinds, kind_of
 
 _TOOL_BLOCKS = ("tool_use", "tool_result")
@@ -17,7 +17,7 @@ _TOOL_BLOCKS = ("tool_use", "tool_result")
 
 def add_message(conversation: Conversation, message: Json) -> None:
     if message.get("role") != "assistant":
-        openai_chat.add_message(conversation, message)
+        openai_messages.add_message(conversation, message)
         conversation.add_results(anthropic.tool_results(message))
         return
     reply = anthropic.read_reply(message)
@@ -43,4 +43,4 @@ def _read(source: Source) -> list[Run]:
     return read_message_list(source, add_message)
 
 
-FORMAT = Format("anthropic", _matches, _read, dialect_of=openai_chat.FORMAT)
+FORMAT = Format("anthropic", _matches, _read, dialect_of=openai_messages.FORMAT)

@@ -5,7 +5,7 @@ import re
 import warnings
 
 from agentdiff_action.json_values import Json, embedded, is_set
-from agentdiff_action.readers.langchain_messages import unwrap_message
+from agentdiff_action.readers.conversations.langchain_messages import unwrap_message
 
 _FAILURE_TEXT = re.compile(
     r"""\s*+(?:

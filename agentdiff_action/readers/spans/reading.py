@@ -7,9 +7,9 @@ from msgspec.structs import replace
 from agentdiff_action.errors import TraceError
 from agentdiff_action.model.notes import Note
 from agentdiff_action.model.run import Run
-from agentdiff_action.readers.cases import named
+from agentdiff_action.readers.case_from import named
 from agentdiff_action.readers.format import DOCS_POINTER
-from agentdiff_action.readers.measuring import (
+from agentdiff_action.readers.measure import (
     NOTHING_STATED,
     MissingData,
     ReportedTotals,
@@ -21,9 +21,9 @@ from agentdiff_action.readers.spans.clocks import align_clocks, clock_fault
 from agentdiff_action.readers.spans.duplicates import collapse_duplicates
 from agentdiff_action.readers.spans.ending import ended_in_error, never_ended, stopped_in_mid_turn
 from agentdiff_action.readers.spans.kinds import settle_kinds
-from agentdiff_action.readers.spans.path import asked_without_span, ordered_calls, to_steps
 from agentdiff_action.readers.spans.reported_totals import unlisted_tokens, wrappers_tokens
 from agentdiff_action.readers.spans.span import Call, Span, link
+from agentdiff_action.readers.spans.span_steps import asked_without_span, ordered_calls, to_steps
 from agentdiff_action.readers.spans.traces import Trace, separate_runs
 
 _NO_CALLS = MissingData(model_calls=True, tool_calls=True)

@@ -7,8 +7,8 @@ from msgspec import Struct
 
 from agentdiff_action.model.run import Usage
 from agentdiff_action.providers.messages import Reply, Request, Turn
-from agentdiff_action.readers.wire.sizes import History, as_text, chars
-from agentdiff_action.readers.wire.tools import ToolUse, call_of, paired_results
+from agentdiff_action.readers.http.request_sizes import History, as_text, chars
+from agentdiff_action.readers.http.tool_results import ToolUse, call_of, paired_results
 
 # How ReAct agents and their kin write a call and a result. These are sought in JSON text.
 _CALL_IN_TEXT = re.compile(

@@ -12,7 +12,7 @@ from agentdiff_action.json_values import Json, blocks, dig, first, mapping, reco
 from agentdiff_action.model.run import Run
 from agentdiff_action.providers.exchange import Exchange
 from agentdiff_action.readers.format import File, FileFormat, Format, Source
-from agentdiff_action.readers.wire.recordings import (
+from agentdiff_action.readers.http.recordings import (
     bytes_of,
     from_base64,
     may_call_a_model,
@@ -41,7 +41,7 @@ def _is_yaml(file: File) -> bool:
 
 
 def _read_yaml(file: File) -> list[Run]:
-    from agentdiff_action.readers.wire.safe_yaml import load_yaml  # PyYAML is slow to import
+    from agentdiff_action.readers.http.safe_yaml import load_yaml  # PyYAML is slow to import
 
     return _read(mapping(load_yaml(file.data)))
 

@@ -13,7 +13,7 @@ from msgspec.structs import replace
 from agentdiff_action.json_values import fingerprint
 from agentdiff_action.model.run import Step
 from agentdiff_action.providers.messages import ToolCall, ToolResult, Turn
-from agentdiff_action.readers.failure import result_failed
+from agentdiff_action.readers.tool_failures import result_failed
 
 _Key = tuple[str | int | None, ...]
 

@@ -5,10 +5,10 @@ from functools import partial
 from typing import Any, TypeVar
 
 from agentdiff_action.errors import TraceError
+from agentdiff_action.readers.conversations.langchain_messages import refuse_stringified
+from agentdiff_action.readers.conversations.threads import with_response
 from agentdiff_action.readers.format import File, FileFormat, Format, Source
 from agentdiff_action.readers.formats import FORMATS, run_file
-from agentdiff_action.readers.langchain_messages import refuse_stringified
-from agentdiff_action.readers.threads import with_response
 
 _Known = TypeVar("_Known", Format, FileFormat)
 

@@ -9,13 +9,13 @@ from typing import Any, Literal, Self, get_args
 
 from msgspec import Struct, field
 
-from agentdiff_action.budget import parse_budget
 from agentdiff_action.errors import SettingError
 from agentdiff_action.model.cases import Side
+from agentdiff_action.model.formats import FORMAT_NAMES
 from agentdiff_action.model.measures import MEASURES, MeasureName
 from agentdiff_action.model.rules import DEFAULT_WATCH, GateName, Rules, Tolerance
-from agentdiff_action.readers import FORMAT_NAMES
-from agentdiff_action.tolerance import parse_tolerance
+from agentdiff_action.settings.budget import parse_budget
+from agentdiff_action.settings.tolerance import parse_tolerance
 
 CommentMode = Literal["always", "on-failure", "never"]
 

@@ -3,10 +3,10 @@
 from agentdiff_action.json_values import Json, blocks, dig, first, records
 from agentdiff_action.model.run import Run
 from agentdiff_action.providers import gemini
-from agentdiff_action.readers.conversation import Conversation
+from agentdiff_action.readers.conversations.conversation import Conversation
+from agentdiff_action.readers.conversations.message_lists import read_message_list, unknown_role
+from agentdiff_action.readers.conversations.threads import role_of, with_response
 from agentdiff_action.readers.format import Format, Source
-from agentdiff_action.readers.message_lists import read_message_list, unknown_role
-from agentdiff_action.readers.threads import role_of, with_response
 from agentdiff_action.readers.unread import check_kinds, kind_of
 
 _OTHER_ROLES = ("", "user", "system", "function", "tool")

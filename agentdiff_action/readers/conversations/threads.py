@@ -11,10 +11,10 @@ from agentdiff_action.json_values import Json, dig, first, identifier, mapping, 
 from agentdiff_action.model.notes import Note
 from agentdiff_action.model.run import Run, Usage
 from agentdiff_action.providers.usage import read_usage
-from agentdiff_action.readers.cases import case_in, named
+from agentdiff_action.readers.case_from import case_in, named
+from agentdiff_action.readers.conversations.langchain_messages import unwrap_message
+from agentdiff_action.readers.conversations.repeated_replies import words_in
 from agentdiff_action.readers.format import Source
-from agentdiff_action.readers.langchain_messages import unwrap_message
-from agentdiff_action.readers.replies import words_in
 
 _THREAD_IDS = (
     "conversation_id",

@@ -17,7 +17,7 @@ from agentdiff_action.json_values import (
 from agentdiff_action.model.run import Run
 from agentdiff_action.providers.exchange import Exchange
 from agentdiff_action.readers.format import Format, Source
-from agentdiff_action.readers.wire.recordings import (
+from agentdiff_action.readers.http.recordings import (
     bytes_of,
     elapsed_ms,
     from_base64,

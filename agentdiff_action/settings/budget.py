@@ -1,8 +1,8 @@
 """`budget` as people type it, for the suite or for a listed case."""
 
-from agentdiff_action.amounts import AmountError, amount_of, entries_in
 from agentdiff_action.errors import SettingError
 from agentdiff_action.model.measures import MEASURES, MeasureName
+from agentdiff_action.settings.amounts import AmountError, amount_of, entries_in
 
 _LIMITED = [name for name, measure in MEASURES.items() if measure.is_effort]
 _ALLOWED = (

@@ -7,10 +7,8 @@ from agentdiff_action.model.run import Run
 from agentdiff_action.providers import openai_chat
 from agentdiff_action.providers.messages import Reply
 from agentdiff_action.providers.usage import read_usage
-from agentdiff_action.readers.conversation import Conversation
-from agentdiff_action.readers.format import Format, Source
-from agentdiff_action.readers.measuring import NOTHING_STATED, ReportedTotals
-from agentdiff_action.readers.message_lists import (
+from agentdiff_action.readers.conversations.conversation import Conversation
+from agentdiff_action.readers.conversations.message_lists import (
     AddMessage,
     converse,
     measure_with_usage,
@@ -19,7 +17,9 @@ from agentdiff_action.readers.message_lists import (
     unknown_role,
     usage_in,
 )
-from agentdiff_action.readers.threads import role_of
+from agentdiff_action.readers.conversations.threads import role_of
+from agentdiff_action.readers.format import Format, Source
+from agentdiff_action.readers.measure import NOTHING_STATED, ReportedTotals
 from agentdiff_action.readers.unread import check_prompt, check_reply
 
 _PROMPT_ROLES = ("system", "developer", "user")

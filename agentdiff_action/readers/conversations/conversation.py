@@ -9,9 +9,9 @@ from agentdiff_action.json_values import fingerprint, identifier, text
 from agentdiff_action.model.notes import Hint, Note
 from agentdiff_action.model.run import Run, Step, Usage
 from agentdiff_action.providers.messages import Reply, ToolCall, ToolResult
-from agentdiff_action.readers.clock import Clock
-from agentdiff_action.readers.failure import result_failed
-from agentdiff_action.readers.measuring import (
+from agentdiff_action.readers.conversations.message_times import Clock
+from agentdiff_action.readers.conversations.repeated_replies import is_echo, is_piece, is_repeat
+from agentdiff_action.readers.measure import (
     NOTHING_LACKING,
     NOTHING_STATED,
     MissingData,
@@ -19,7 +19,7 @@ from agentdiff_action.readers.measuring import (
     is_answer_tool,
     measure,
 )
-from agentdiff_action.readers.replies import is_echo, is_piece, is_repeat
+from agentdiff_action.readers.tool_failures import result_failed
 
 
 class Conversation:

@@ -9,10 +9,10 @@ from agentdiff_action.json_values import Json, count, dig, first, instant_ms, ma
 from agentdiff_action.model.notes import Note
 from agentdiff_action.model.run import Run
 from agentdiff_action.providers.usage import total_tokens
-from agentdiff_action.readers.conversation import Conversation
+from agentdiff_action.readers.conversations.conversation import Conversation
+from agentdiff_action.readers.conversations.threads import read_threads, role_of
 from agentdiff_action.readers.format import DOCS_POINTER, Source
-from agentdiff_action.readers.measuring import NOTHING_STATED, MissingData, ReportedTotals
-from agentdiff_action.readers.threads import read_threads, role_of
+from agentdiff_action.readers.measure import NOTHING_STATED, MissingData, ReportedTotals
 from agentdiff_action.readers.unread import check_fields
 
 AddMessage = Callable[[Conversation, Json], None]

@@ -1,9 +1,9 @@
 """`tolerance` as people type it."""
 
-from agentdiff_action.amounts import AmountError, Entry, amount_of, entries_in
 from agentdiff_action.errors import SettingError
 from agentdiff_action.model.measures import MEASURES, MeasureName
 from agentdiff_action.model.rules import Tolerance
+from agentdiff_action.settings.amounts import AmountError, Entry, amount_of, entries_in
 
 _ALLOWED = (
     "write one percentage for all, such as 5%, or percentages and amounts for some of "

@@ -1,0 +1,1 @@
+"""The core of every format that is a list of messages."""
