@@ -5,8 +5,8 @@ from collections.abc import Iterable
 
 from agentdiff_action.errors import TraceError
 from agentdiff_action.json_values import Json, blocks, first, is_set, mapping, text
+from agentdiff_action.providers.text_tools import count_calls_in_text, is_result_in_text
 from agentdiff_action.readers.conversations.conversation import Conversation
-from agentdiff_action.readers.conversations.repeated_replies import words_in
 from agentdiff_action.readers.format import DOCS_POINTER
 
 # Every API's words for what a model says or shows.
@@ -32,13 +32,6 @@ _CALLS_AS_JSON = re.compile(
 )
 _USUAL_KEYS = frozenset({"role", "content", "tool_calls", "usage", "model", "id", "timestamp"})
 _LISTS_OF_PARTS = ("content", "parts", "contents", "blocks", "items")
-_CALLS_AS_TEXT = (
-    *("<tool_call>", "<function=", "<function_calls>", "[TOOL_CALLS]"),
-    *("Action Input:", "Action:\n{"),
-)
-_RESULT_AS_TEXT = re.compile(
-    r"Observation:|API output:|<returncode>|<tool_response>|\[\w+[^\n]{0,200}\] Result:"
-)
 
 
 def check_kinds(conversation: Conversation, kinds: Iterable[str]) -> None:
@@ -68,13 +61,13 @@ def check_reply(conversation: Conversation, message: Json) -> None:
 
 def check_text(conversation: Conversation, said: str) -> None:
     is_encoded = said.startswith(("[", "{")) and _CALLS_AS_JSON.search(said)
-    if is_encoded or any(mark in said for mark in _CALLS_AS_TEXT):
+    if is_encoded or count_calls_in_text(said):
         conversation.unread = conversation.unread or "calls-in-text"
 
 
 def check_prompt(conversation: Conversation, message: Json) -> None:
     """An agent whose calls are text sends their results in the user's name."""
-    if conversation.steps and _RESULT_AS_TEXT.match(words_in(message.get("content"))):
+    if conversation.steps and is_result_in_text(message):
         conversation.unread = conversation.unread or "calls-in-text"
 
 

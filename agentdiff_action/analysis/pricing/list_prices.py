@@ -10,10 +10,9 @@ from genai_prices.data_snapshot import get_snapshot
 from genai_prices.types import ModelInfo, ModelPrice, StartDateConstraint, TieredPrices
 
 from agentdiff_action.model.causes import Rates
+from agentdiff_action.model.provider_names import canonical_provider, is_framework
 from agentdiff_action.model.run import ServiceTier
 
-# What a file may give as the provider, though it is only the client or the protocol.
-_CLIENTS = re.compile(r"|litellm(_proxy)?|langchain|crewai|gcp\.vertex\.agent|openai(\..*)?")
 _ROUTER_PREFIX = re.compile(r"\A(?:litellm/|litellm_proxy/)+|(?:\A|(?<=/))models/(?=gemini)")
 _VERTEX_PATH = re.compile(r"\A.*publishers/[\w-]+/(?:models/)?")
 _API_PREFIX = re.compile(r"(?<=[/:])(?:chat|messages|responses)[/:]")
@@ -21,14 +20,6 @@ _PROVIDER_PREFIX = re.compile(r"([\w-]+)[/:](.+)")  # LiteLLM's `groq/…`, Pyda
 _BEDROCK_ID = re.compile(
     r"(?:[a-z-]+\.)?(?:ai21|amazon|anthropic|cohere|deepseek|meta|mistral|openai|qwen|writer)\..+"
 )
-_OTHER_SPELLINGS = {
-    "az": "azure",
-    "azure_ai": "azure",
-    "azure_openai": "azure",
-    "fireworks_ai": "fireworks",
-    "gcp": "google",
-    "x_ai": "x-ai",
-}
 # How the data may spell each tier. OpenAI's `priority` and `fast` are one tier under two names.
 _TIER_CONTEXTS: dict[ServiceTier, list[dict[str, str]]] = {
     "flex": [{"service_tier": "flex"}],
@@ -59,7 +50,7 @@ def _readings(model: str, provider: str) -> Iterator[tuple[str | None, str]]:
     bare_name = model.rpartition("/")[2]
     if _BEDROCK_ID.fullmatch(bare_name):
         yield "aws", bare_name
-    elif not _CLIENTS.fullmatch(provider):
+    elif _names_the_server(provider):
         for name in (model, model.partition("/")[2] or model, bare_name):
             yield _provider_id(provider), name
     elif model.removeprefix("openai/").startswith("gpt-oss"):
@@ -74,10 +65,15 @@ def _readings(model: str, provider: str) -> Iterator[tuple[str | None, str]]:
         yield None, model
 
 
+def _names_the_server(provider: str) -> bool:
+    """Return False for a framework, and for "openai", which clients report for any server."""
+    return _provider_id(provider) not in ("", "openai") and not is_framework(provider)
+
+
 def _provider_id(provider: str) -> str:
-    """Instrumentations add the API to the name, as in `groq.chat` and `azure.ai.openai`."""
+    """Return the id for a name that may include an API, as `groq.chat` does."""
     name = provider.partition(".")[0]
-    return _OTHER_SPELLINGS.get(name, name)
+    return canonical_provider(name) or name
 
 
 def _tariff(info: ModelInfo, tier: ServiceTier, date: datetime) -> Tariff | None:

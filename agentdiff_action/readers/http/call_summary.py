@@ -1,20 +1,14 @@
 """All that is kept of a model call: names, numbers and ids."""
 
-import re
 from collections import Counter
 
 from msgspec import Struct
 
 from agentdiff_action.model.run import Usage
 from agentdiff_action.providers.messages import Reply, Request, Turn
-from agentdiff_action.readers.http.request_sizes import History, as_text, chars
+from agentdiff_action.providers.text_tools import count_calls_in_text, is_result_in_text
+from agentdiff_action.readers.http.request_sizes import History, chars
 from agentdiff_action.readers.http.tool_results import ToolUse, call_of, paired_results
-
-# How ReAct agents and their kin write a call and a result. These are sought in JSON text.
-_CALL_IN_TEXT = re.compile(
-    r'(?:"|\\n)\**Action\**:.{1,200}?\\n\**Action Input\**:|\\"action_input\\"|<tool_call>'
-)
-_RESULT_IN_TEXT = re.compile(r':"(?:Observation:|Call id: |<returncode>|<tool_response>)')
 
 
 class Sent(Struct, frozen=True, kw_only=True):
@@ -95,7 +89,7 @@ def summarise_reply(reply: Reply) -> Received:
         usage=reply.usage,
         cost_usd=reply.cost_usd,
         calls=tuple(map(call_of, reply.calls)),
-        calls_in_text=not reply.calls and bool(_CALL_IN_TEXT.search(as_text(reply.content))),
+        calls_in_text=not reply.calls and count_calls_in_text(reply.content) > 0,
         results=tuple(use for use, _ in paired_results([turn])),
         chars=chars(reply.content),
         failed=reply.failed,
@@ -116,4 +110,4 @@ def _ends_with_result_in_text(request: Request) -> bool:
     last = request.turns[-1]
     if last.author == "model" or last.results:
         return False
-    return bool(_RESULT_IN_TEXT.search(as_text(last.content)))
+    return is_result_in_text(last.content)
