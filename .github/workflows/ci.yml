@@ -21,6 +21,29 @@ jobs:
           python-version: ${{ matrix.python }}
       - run: make test
 
+  record:
+    runs-on: ubuntu-latest
+    strategy:
+      fail-fast: false
+      matrix:
+        python: ["3.11", "3.14"]
+    steps:
+      - uses: actions/checkout@v6
+        with: { persist-credentials: false }
+      - uses: actions/setup-python@v6
+        with:
+          python-version: ${{ matrix.python }}
+      - run: pip install requests
+      - name: Start the scripted model
+        working-directory: examples/agents
+        run: |
+          python scripted_model.py evals bash -c 'env | grep ^OPENAI_ >model.env; sleep 600' &
+          until [ -s model.env ]; do sleep 1; done
+      - uses: ./record # zizmor: ignore[self-repository] the pull request's own checkout is under test
+        with:
+          working-directory: examples/agents
+          run: set -a; source model.env; python plain_agents.py requests lookup
+
   lint:
     runs-on: ubuntu-latest
     steps:

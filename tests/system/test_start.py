@@ -1,0 +1,62 @@
+"""The record action installs itself and records on the oldest and the newest Python.
+
+Needs micromamba.
+"""
+
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from support import ROOT
+from support.recorded import FaultyModel, calls_of, finish, python_agent, saved_runs, start
+
+
+def conda_python(version):
+    """Return the `bin` folder of a Python of this version, which is kept between runs."""
+    prefix = ROOT / ".cache" / f"python-{version}"
+    if not (prefix / "bin" / "python").exists():
+        create = ["micromamba", "create", "--yes", "--quiet", "--prefix", prefix]
+        subprocess.run([*create, "-c", "conda-forge", f"python={version}", "pip"], check=True)
+    return prefix / "bin"
+
+
+def start_action(model, python_folder):
+    """Run the action's script in a job whose only Python is this one."""
+    tools = Path("tools").resolve()
+    tools.mkdir(exist_ok=True)
+    for name in ("bash", "cmp", "cp", "env", "rm"):
+        if not (tools / name).exists():
+            (tools / name).symlink_to(shutil.which(name))
+    process = start(
+        model,
+        ["bash", ROOT / "record" / "start.sh"],
+        PATH=f"{python_folder}:{tools}",
+        RUNNER_TEMP=os.path.abspath("runner temp"),
+        AGENTDIFF_ACTION_PATH=str(ROOT / "record"),
+        AGENTDIFF_INPUT_RUN=f"'{sys.executable}' agent.py",
+    )
+    return finish(process)
+
+
+@pytest.fixture
+def model():
+    with FaultyModel() as server:
+        yield server
+
+
+@pytest.mark.parametrize("version", ["3.11", "3.14"])
+def test_the_action_installs_itself_and_leaves_the_jobs_python_alone(model, version):
+    python_folder = conda_python(version)
+    packages = python_folder.parent / "lib" / f"python{version}" / "site-packages"
+    before = sorted(packages.iterdir())
+    python_agent("ask()")
+
+    done = start_action(model, python_folder)
+
+    assert done.returncode == 0, done.stdout + done.stderr
+    assert [calls_of(run) for run in saved_runs("agentdiff-runs")] == [["ok"]]
+    assert list(Path("runner temp").rglob(f"*.cpython-{version.replace('.', '')}-*.so"))
+    assert sorted(packages.iterdir()) == before
