@@ -12,11 +12,11 @@ from msgspec.structs import asdict, replace
 from agentdiff_action import pipeline
 from agentdiff_action.errors import SettingError
 from agentdiff_action.github import runner, sticky
+from agentdiff_action.github.api_errors import GitHubError
 from agentdiff_action.github.client import Client
 from agentdiff_action.github.event import Event, StaleRunError, find_pull_request, read_event
-from agentdiff_action.github.faults import GitHubError
-from agentdiff_action.history.loading import WriteTarget, load
-from agentdiff_action.history.shelf import HistoryError
+from agentdiff_action.history.baseline import WriteTarget, load
+from agentdiff_action.history.data_branch import HistoryError
 from agentdiff_action.history.storing import store
 from agentdiff_action.model.history import StoredHistory
 from agentdiff_action.reports.context import Destination, Origin
@@ -52,13 +52,13 @@ def main(environ: Mapping[str, str] = os.environ, stdout: BinaryIO = sys.stdout.
         _withdraw_verdict(job, _cause(error))
         return 2
     except Exception:
-        _withdraw_verdict(job, "the step broke off")
+        _withdraw_verdict(job, "the step did not finish")
         raise
 
 
 def _act(job: _Job, environ: Mapping[str, str]) -> int:
     settings, event, _, log = job
-    memory, slot = _load_history(job) if settings.data_branch else (None, None)
+    memory, target = _load_history(job) if settings.data_branch else (None, None)
     result = pipeline.compare(settings, memory=memory)
     title = "" if settings.comment_key == "default" else settings.comment_key
     result = replace(result, origin=Origin(title=title, commit=event.commit, run_url=event.run_url))
@@ -75,9 +75,9 @@ def _act(job: _Job, environ: Mapping[str, str]) -> int:
     runner.give_to_owner_of(Path(), pipeline.write_reports(result, settings))
 
     status = 1 if result.failures else 0
-    if slot:
+    if target:
         try:
-            _store(job, result, slot)
+            _store(job, result, target)
         except HistoryError as error:  # unnoticed, it would leave pull requests an old baseline
             log.annotate("error", str(error))
             status = 2
@@ -104,7 +104,7 @@ def _outputs(result: pipeline.Result) -> dict[str, str]:
 def _load_history(job: _Job) -> tuple[StoredHistory, WriteTarget | None]:
     settings = job.settings
     needs_baseline = not (settings.agent_a or settings.cases)
-    memory, slot = load(
+    memory, target = load(
         job.client,
         job.event,
         branch=settings.data_branch,
@@ -118,16 +118,16 @@ def _load_history(job: _Job) -> tuple[StoredHistory, WriteTarget | None]:
             f"No baseline yet: no earlier commit was found on the branch {settings.data_branch!r} "
             f"under the key {settings.comment_key!r}. Each run on the default branch is stored.",
         )
-    return memory, slot
+    return memory, target
 
 
-def _store(job: _Job, result: pipeline.Result, slot: WriteTarget) -> None:
+def _store(job: _Job, result: pipeline.Result, target: WriteTarget) -> None:
     if any(outcome.problems_b for outcome in result.comparison.outcomes):
         job.log.annotate("warning", "Those of B's traces that could not be read are not stored.")
     if runs := result.comparison.runs_of_b:
-        total = store(job.client, slot, runs)
+        total = store(job.client, target, runs)
         job.log.write(
-            f"Stored on {slot.shelf.branch}. Runs of commit {slot.commit[:7]}: "
+            f"Stored on {target.data.branch}. Runs of commit {target.commit[:7]}: "
             f"{len(runs):,} new, {total:,} in all."
         )
 
@@ -181,7 +181,7 @@ def _comment(job: _Job, text_for_commit: Callable[[str], str], *, may_create: bo
         if pull := find_pull_request(event, client):
             text = text_for_commit(pull.commit)
             may_create = may_create and bool(text)
-            url = sticky.keep_comment(
+            url = sticky.upsert_comment(
                 client, pull, settings.comment_key, text, may_create=may_create
             )
         else:

@@ -6,9 +6,9 @@ from urllib.parse import quote
 
 from pydantic import BaseModel, RootModel
 
+from agentdiff_action.github.api_errors import RefusedError, UnexpectedReplyError
 from agentdiff_action.github.client import Client, nested
 from agentdiff_action.github.event import Event, StaleRunError, find_pull_request
-from agentdiff_action.github.faults import RefusedError, UnexpectedReplyError
 from agentdiff_action.github.git_data import GitObject, is_empty_repository, read_reference
 
 
@@ -31,23 +31,23 @@ class _Repository(BaseModel):
     default_branch: str
 
 
-class Line(NamedTuple):
+class FirstParents(NamedTuple):
     """A commit, its first parent, that one's first parent, and so on."""
 
     commits: list[str]
-    goes_on: bool  # the last one's parents are not known yet
+    has_more: bool  # the last one's parents are not known yet
     date: str  # the latest among them, so that a commit is never older than its ancestors
 
 
 def default_branch(event: Event, client: Client) -> str:
-    """Empty if the event does not say, and could not be that branch's own anyway."""
+    """Return the default branch's name, or "" for an event that is not its own and omits it."""
     if not event.default_branch and event.name in ("push", "workflow_dispatch"):
         return client.get("", _Repository).default_branch
     return event.default_branch
 
 
 def tests_branch(event: Event, branch: str) -> bool:
-    """Whether the code under test is that branch's own.
+    """Return whether the code under test is that branch's own.
 
     `pull_request_target`, `workflow_run` and `issue_comment` run on the default branch too, but
     on behalf of other code. So does a manual run that is given a pull request's number.
@@ -60,8 +60,8 @@ def tests_branch(event: Event, branch: str) -> bool:
 
 
 def tested_commit(event: Event, client: Client, default: str) -> str:
-    """For a pull request this is its merge commit, or its head where conflicts leave it none."""
-    if not _stands_in_for_pull_request(event, default):
+    """Return the commit under test: a pull request's merge commit, or with conflicts its head."""
+    if not _runs_for_pull_request(event, default):
         return event.commit if event.name == "workflow_run" else event.sha
     with suppress(StaleRunError):  # the merge commit is then a newer head's
         if pull := find_pull_request(event, client):
@@ -70,7 +70,7 @@ def tested_commit(event: Event, client: Client, default: str) -> str:
 
 
 def resolve(client: Client, name: str) -> str | None:
-    """The commit that a short id, a tag or a branch stands for."""
+    """Return the commit that a short id, a tag or a branch stands for."""
     try:
         return client.get(f"commits/{quote(name)}?per_page=1", GitObject).sha
     except RefusedError as error:
@@ -83,25 +83,25 @@ def recent_commits(client: Client, start: str) -> set[str]:
     return {commit.sha for commit in _list(client, start)}
 
 
-def first_parents(client: Client, start: str) -> Line:
-    """As far as one request reaches: 100 commits, less those that merges brought in."""
+def first_parents(client: Client, start: str) -> FirstParents:
+    """List first parents as far as one request reaches: 100 commits, less merged ones."""
     try:
         listed = {commit.sha: commit for commit in _list(client, start)}
     except RefusedError as error:
         if is_empty_repository(error):
-            return Line([start], goes_on=False, date="")
+            return FirstParents([start], has_more=False, date="")
         raise
     date = max(commit.date or "" for commit in listed.values())
     commits = [start]
     while commit := listed.pop(commits[-1], None):
         if not commit.parents:
-            return Line(commits, goes_on=False, date=date)
+            return FirstParents(commits, has_more=False, date=date)
         commits.append(commit.parents[0].sha)
-    return Line(commits, goes_on=True, date=date)
+    return FirstParents(commits, has_more=True, date=date)
 
 
-def meeting_point(client: Client, commit: str, other: str) -> tuple[str, int] | None:
-    """The latest commit that both descend from, and how many `commit` has added since."""
+def merge_base(client: Client, commit: str, other: str) -> tuple[str, int] | None:
+    """Return the latest commit that both descend from, and how many `commit` has added since."""
     try:
         compared = client.get(f"compare/{other}...{commit}?per_page=1", _Comparison)
     except RefusedError as error:
@@ -111,8 +111,8 @@ def meeting_point(client: Client, commit: str, other: str) -> tuple[str, int] | 
     return compared.merge_base_commit.sha, compared.ahead_by
 
 
-def _stands_in_for_pull_request(event: Event, default: str) -> bool:
-    """Whether the workflow ran from the default branch, to test a pull request."""
+def _runs_for_pull_request(event: Event, default: str) -> bool:
+    """Return whether the workflow ran from the default branch, to test a pull request."""
     if event.name == "workflow_run":
         return event.triggered_by.startswith("pull_request")
     if event.name == "workflow_dispatch":
@@ -122,6 +122,6 @@ def _stands_in_for_pull_request(event: Event, default: str) -> bool:
 
 def _list(client: Client, start: str) -> list[_ListedCommit]:
     commits = client.get(f"commits?sha={quote(start)}&per_page=100", _Page).root
-    if all(commit.sha != start for commit in commits):  # it would pass for having no ancestors
+    if all(commit.sha != start for commit in commits):  # it would seem to have no ancestors
         raise UnexpectedReplyError
     return commits

@@ -12,9 +12,9 @@ from pydantic import AliasPath, BaseModel, Field, ValidationError
 from requests.adapters import HTTPAdapter
 from urllib3.util import Retry
 
-from agentdiff_action.github.faults import (
+from agentdiff_action.github.api_errors import (
+    DelayedWriteError,
     GitHubError,
-    HeldUpError,
     OutageError,
     RateLimitError,
     RefusedError,
@@ -60,7 +60,7 @@ class Client:
         self.graphql_url = graphql_url if _same_origin(graphql_url, api_url) else None
         self.sleep = sleep
         self._token = token
-        self._versions = list(_API_VERSIONS)  # those that the server has not turned down
+        self._versions = list(_API_VERSIONS)  # those that the server has not rejected
         self._waited_seconds = 0.0
         self._has_written = False
         self._session = requests.Session()
@@ -69,15 +69,15 @@ class Client:
         for scheme in ("https://", "http://"):
             self._session.mount(scheme, HTTPAdapter(max_retries=_RETRY))
         if self.graphql_url:  # our one query only reads
-            asking_again = _RETRY.new(allowed_methods=("POST",))
-            self._session.mount(self.graphql_url, HTTPAdapter(max_retries=asking_again))
+            retry_queries = _RETRY.new(allowed_methods=("POST",))
+            self._session.mount(self.graphql_url, HTTPAdapter(max_retries=retry_queries))
 
     def get(self, path: str, model: type[Model]) -> Model:
-        """`path` starts at the repository."""
+        """Read one object. `path` is relative to the repository."""
         return parse(model, self.request("GET", f"{self.repository_url}/{path}".rstrip("/")))
 
     def pages(self, path: str, model: type[Model]) -> Iterator[Model]:
-        """Every item of a list. Only `Link` says that there is more: Gitea ignores paging."""
+        """Yield every item of a list. Only `Link` says that there is more: Gitea ignores paging."""
         url = f"{self.repository_url}/{path}{'&' if '?' in path else '?'}per_page=100"
         for _ in range(_MAX_PAGES):
             response = self.request("GET", url)
@@ -91,11 +91,16 @@ class Client:
         raise GitHubError(f"a list went on for over {_MAX_PAGES} pages; check GITHUB_API_URL.")
 
     def write(self, method: str, path: str, payload: object = None) -> requests.Response:
-        """A write that rests on what was just read: a wait ends in `HeldUpError`, to read again."""
+        """Send a write that depends on what was just read.
+
+        After a rate limit it raises `DelayedWriteError`, so that the caller reads again.
+        """
         if self._has_written:  # GitHub asks for this, to keep clear of its secondary limits
             self.sleep(_SECONDS_BETWEEN_WRITES)
         self._has_written = True
-        return self.request(method, f"{self.repository_url}/{path}", payload, may_be_late=False)
+        return self.request(
+            method, f"{self.repository_url}/{path}", payload, resend_after_wait=False
+        )
 
     def request(
         self,
@@ -104,7 +109,7 @@ class Client:
         payload: object = None,
         *,
         accept: str = _JSON,
-        may_be_late: bool = True,
+        resend_after_wait: bool = True,
     ) -> requests.Response:
         limited = 0
         for _ in range(_MAX_SENDS):
@@ -114,16 +119,16 @@ class Client:
             elif (seconds := _seconds_to_wait(response, limited)) is not None:
                 limited += 1
                 self._wait(seconds)
-                if not may_be_late:
-                    raise HeldUpError
+                if not resend_after_wait:
+                    raise DelayedWriteError
             elif response.status_code in (400, 410) and len(self._versions) > 1:
                 del self._versions[0]
             elif response.ok:
                 del self._versions[1:]
                 return response
             else:
-                raise _failure(response)
-        raise RateLimitError() if limited else GitHubError("the API redirects in a circle.")
+                raise _status_error(response)
+        raise RateLimitError() if limited else GitHubError("the API redirects in a loop.")
 
     def _send(self, method: str, url: str, payload: object, accept: str) -> requests.Response:
         if not self._token:
@@ -146,7 +151,7 @@ class Client:
             )
         except OSError as error:
             _log.debug("%s %s: %s", method, url, type(error).__name__)
-            raise _unsent(error) from None
+            raise _connection_error(error) from None
         seconds = response.elapsed.total_seconds()
         _log.debug("%s %s: %d in %.2f s", method, url, response.status_code, seconds)
         return response
@@ -164,7 +169,7 @@ class Client:
 
 
 def nested(*path: str) -> Any:
-    """An optional field that lies deeper in GitHub's JSON."""
+    """Declare an optional field that is nested in GitHub's JSON."""
     return Field(None, validation_alias=AliasPath(*path))
 
 
@@ -198,7 +203,7 @@ def _message(response: requests.Response) -> str:
 
 
 def _seconds_to_wait(response: requests.Response, earlier_waits: int) -> float | None:
-    """GitHub's documented rules, in their order. None if this is no rate limit."""
+    """Return the wait that GitHub's documented rules ask for, or None if this is no rate limit."""
     if response.status_code not in (403, 429):
         return None
     headers = response.headers
@@ -214,14 +219,14 @@ def _seconds_to_wait(response: requests.Response, earlier_waits: int) -> float |
     return None
 
 
-def _failure(response: requests.Response) -> GitHubError:
+def _status_error(response: requests.Response) -> GitHubError:
     status = response.status_code
     if status >= 500:
         return OutageError(f"GitHub is having trouble ({status}); run the job again later.")
     return RefusedError(status, _message(response))
 
 
-def _unsent(error: OSError) -> GitHubError:
+def _connection_error(error: OSError) -> GitHubError:
     if isinstance(error, requests.exceptions.SSLError):
         return GitHubError(
             "the server's TLS certificate is not trusted; for a private authority, "

@@ -7,8 +7,8 @@ from urllib.parse import quote, urlencode
 
 from pydantic import BaseModel, ValidationError
 
+from agentdiff_action.github.api_errors import RefusedError
 from agentdiff_action.github.client import Client, nested
-from agentdiff_action.github.faults import RefusedError
 
 
 class _Pull(BaseModel):
@@ -113,13 +113,13 @@ def find_pull_request(event: Event, client: Client) -> PullRequest | None:
     pull = _fetch(client, event.number)
     on_its_branch = (pull.head_repository, pull.head_branch) == (event.repository, event.branch)
     head = event.commit if event.commit_is_head or on_its_branch else None
-    _refuse_other_head(pull, head)
+    _require_head(pull, head)
     return PullRequest(event.number, event.commit or pull.head_sha or "", head or pull.head_sha)
 
 
 def check_head(pull: PullRequest, client: Client) -> None:
-    """Raises `StaleRunError` if there has been a push since the pull request was found."""
-    _refuse_other_head(_fetch(client, pull.number), pull.head)
+    """Raise `StaleRunError` if there has been a push since the pull request was found."""
+    _require_head(_fetch(client, pull.number), pull.head)
 
 
 def _fetch(client: Client, number: int) -> _Pull:
@@ -129,7 +129,7 @@ def _fetch(client: Client, number: int) -> _Pull:
         return _Pull(number=number)
 
 
-def _refuse_other_head(pull: _Pull, head: str | None) -> None:
+def _require_head(pull: _Pull, head: str | None) -> None:
     if head and pull.head_sha and pull.head_sha != head:
         raise StaleRunError("The pull request has a newer commit, so its comment is left alone.")
 
@@ -160,7 +160,7 @@ def _after_workflow(event: Event, run: _WorkflowRun, repository_id: int | None) 
 
 
 def _look_up(event: Event, client: Client) -> PullRequest | None:
-    """The lists also hold merged pull requests, and on some servers unrelated ones."""
+    """Find the open pull request at this commit. The list also holds merged and unrelated ones."""
     try:
         pulls = list(client.pages(event.lookup, _Pull))
     except RefusedError as error:

@@ -6,8 +6,8 @@ from urllib.parse import quote
 
 from pydantic import Base64Bytes, BaseModel
 
+from agentdiff_action.github.api_errors import RefusedError
 from agentdiff_action.github.client import Client, parse
-from agentdiff_action.github.faults import RefusedError
 
 _EMPTY_TREE = "4b825dc642cb6eb9a060e54bf8d69288fbee4904"  # git's own; the API answers 404 for it
 _RAW = "application/vnd.github.raw+json"  # as JSON, a file over 1 MB comes without its content
@@ -50,7 +50,7 @@ class Tree(NamedTuple):
 
 
 def read_reference(client: Client, name: str) -> str | None:
-    """The commit that a name such as `heads/main` points at; None if there is no such name."""
+    """Return the commit that a name such as `heads/main` points at, or None if there is none."""
     try:
         return client.get(f"git/ref/{quote(name)}", _Reference).object.sha
     except RefusedError as error:
@@ -60,7 +60,7 @@ def read_reference(client: Client, name: str) -> str | None:
 
 
 def is_empty_repository(error: RefusedError) -> bool:
-    """A repository that is only unavailable answers 409 too."""
+    """Tell an empty repository from an unavailable one, which answers 409 too."""
     return error.status == 409 and error.mentions("empty")
 
 
@@ -76,7 +76,7 @@ def read_tree(client: Client, commit: str) -> Tree:
 
 
 def read_file(client: Client, tree: Tree, path: str) -> bytes | None:
-    """None if the tree has no such file."""
+    """Return a file's content, or None if the tree has no such file."""
     if entry := tree.entries.get(path):
         return client.get(f"git/blobs/{entry.sha}", _Blob).content
     if not tree.truncated:

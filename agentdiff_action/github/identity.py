@@ -1,11 +1,11 @@
-"""Whose token this is. A person's answers at `/user`, and an App's only through GraphQL."""
+"""The token's owner: `/user` names a person, and only GraphQL names an App."""
 
 from contextlib import suppress
 
 from pydantic import BaseModel
 
+from agentdiff_action.github.api_errors import OutageError, RefusedError
 from agentdiff_action.github.client import Client, nested, parse
-from agentdiff_action.github.faults import OutageError, RefusedError
 
 
 class UnknownAuthorError(OutageError):
@@ -21,7 +21,7 @@ class _Viewer(BaseModel):
 
 
 def our_login(client: Client) -> str | None:
-    """None for an installation's token that cannot name itself."""
+    """Return the token's login, or None for an installation's token that cannot look it up."""
     outage = None
     try:
         return parse(_User, client.request("GET", f"{client.api_url}/user")).login

@@ -20,7 +20,7 @@ _COMMAND_AT_LINE_START = re.compile(r"^(\s*):(?=:)")
 
 
 class Log:
-    """The runner scans both streams for commands and may reorder them, so this uses one."""
+    """The job's log. It uses one stream, since the runner scans both and may reorder them."""
 
     def __init__(self, secret: str, stream: BinaryIO | None = None) -> None:
         self._stream = stream or sys.stdout.buffer
@@ -54,7 +54,7 @@ class _DebugHandler(logging.Handler):
 
 
 def open_log(environ: Mapping[str, str], stream: BinaryIO) -> Log:
-    """With the runner's debug logging on, it shows our own loggers too. Others' may hold keys."""
+    """Open the log. Debug logging adds our own loggers only, since others' may print keys."""
     log = Log(secret=read_input(environ, "github-token"), stream=stream)
     if environ.get("RUNNER_DEBUG") == "1":
         logger = logging.getLogger("agentdiff_action")
@@ -64,7 +64,7 @@ def open_log(environ: Mapping[str, str], stream: BinaryIO) -> Log:
 
 
 def read_input(environ: Mapping[str, str], name: str) -> str:
-    """The runner keeps the hyphens. A shell cannot set such a name, so underscores work too."""
+    """Return an input's text. A shell cannot set a name with hyphens, so underscores work too."""
     variable = f"INPUT_{name.upper()}"
     return environ.get(variable) or environ.get(variable.replace("-", "_"), "")
 
@@ -78,7 +78,7 @@ def enter_workspace(environ: Mapping[str, str]) -> None:
 
 
 def set_outputs(environ: Mapping[str, str], outputs: Mapping[str, str], log: Log) -> None:
-    """Every value is one line, so that none can start another output."""
+    """Set the step's outputs, each on one line, so that no value can start another output."""
     lines = (f"{name}={' '.join(value.split())}" for name, value in outputs.items())
     _append(environ, "GITHUB_OUTPUT", "\n".join(lines), log)
 
@@ -88,7 +88,7 @@ def add_summary(environ: Mapping[str, str], markdown: str, log: Log) -> None:
 
 
 def give_to_owner_of(workspace: Path, paths: Iterable[Path]) -> None:
-    """The container runs as root, and root's files break the next checkout on the same runner."""
+    """Give files to the workspace's owner: root's would break the runner's next checkout."""
     if sys.platform != "win32":
         owner = workspace.stat()
         for path in paths:

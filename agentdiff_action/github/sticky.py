@@ -6,15 +6,20 @@ from urllib.parse import quote
 
 from pydantic import BaseModel
 
+from agentdiff_action.github.api_errors import (
+    DelayedWriteError,
+    GitHubError,
+    OutageError,
+    RefusedError,
+)
 from agentdiff_action.github.client import Client, nested, parse
 from agentdiff_action.github.event import PullRequest, StaleRunError, check_head
-from agentdiff_action.github.faults import GitHubError, HeldUpError, OutageError, RefusedError
 from agentdiff_action.github.identity import UnknownAuthorError, our_login
 
 _COMMENT_BUDGET_BYTES = 60_000  # within GitHub's limit, whether that counts characters or bytes
 _MAX_ATTEMPTS = 3
 _GITEA_JOB_LOGIN = "gitea-actions"  # Gitea does not mark its bot as one
-_OVERTAKEN = (
+_SUPERSEDED = (
     "A newer commit arrived while the last result was being written. That commit's run puts its "
     "result here; if it has already ended, the result is in its job summary."
 )
@@ -33,7 +38,7 @@ class _Comment(BaseModel):
 
 
 def marker(key: str) -> str:
-    """Percent-encoding keeps keys apart, and keeps each inside the HTML comment."""
+    """Return the comment's first line. Percent-encoding keeps any key inside the HTML comment."""
     return f"<!-- agentdiff-action:{quote(key, safe='', errors='replace')} -->"
 
 
@@ -41,7 +46,7 @@ def body_budget_bytes(key: str) -> int:
     return _COMMENT_BUDGET_BYTES - len(marker(key)) - len("\n")
 
 
-def keep_comment(
+def upsert_comment(
     client: Client, pull: PullRequest, key: str, text: str, *, may_create: bool
 ) -> str:
     """Leave exactly one comment with this text. Returns its address; nothing if there is none.
@@ -50,27 +55,27 @@ def keep_comment(
     """
     body = f"{marker(key)}\n{text}"
     try:
-        comment = _keep(client, pull, body, may_create)
+        comment = _write(client, pull, body, may_create)
         if comment is None:
             return ""
         # GitHub has no conditional write, so a push may have landed since the last check.
         with suppress(GitHubError):
             check_head(pull, client)
     except StaleRunError:
-        _take_back(client, pull, key, body)
+        _retract(client, pull, key, body)
         raise
     return comment.html_url
 
 
 def no_result(key: str, cause: str, run_url: str, commit: str) -> str:
-    """What stands in place of a verdict when a run reaches none."""
+    """Return the text that replaces the last verdict when a run reaches none."""
     subject = f"Commit {commit[:7]}" if re.fullmatch("[0-9a-f]{7,64}", commit) else "This commit"
     log = f"[The run's log]({quote(run_url, safe=':/%')})" if run_url else "The run's log"
     return f"{_no_result_heading(key)}\n\n{subject} has no result: {cause}. {log} says more."
 
 
 def explain(error: GitHubError) -> str:
-    """Why there is no comment, and what to do about it."""
+    """Say why there is no comment, and what to do about it."""
     if not isinstance(error, RefusedError):
         return str(error)
     if error.mentions("locked"):
@@ -86,17 +91,17 @@ def explain(error: GitHubError) -> str:
 
 
 def _no_result_heading(key: str) -> str:
-    """Encoded and in a code span, a key stays text."""
+    """Return the heading, with the key encoded and in a code span, so that it stays text."""
     which = "" if key == "default" else f" for `{quote(key, safe=' /', errors='replace')}`"
     return f"### No current result{which}"
 
 
-def _keep(client: Client, pull: PullRequest, body: str, may_create: bool) -> _Comment | None:
+def _write(client: Client, pull: PullRequest, body: str, may_create: bool) -> _Comment | None:
     failure = None
     for attempt in range(_MAX_ATTEMPTS + 1):
-        # A write whose reply was lost may have worked, so every attempt starts with a look.
+        # A write whose reply was lost may have worked, so every attempt lists them first.
         try:
-            ours = _ours(client, pull, body)
+            ours = _our_comments(client, pull, body)
         except UnknownAuthorError:
             if not may_create:
                 raise
@@ -109,7 +114,7 @@ def _keep(client: Client, pull: PullRequest, body: str, may_create: bool) -> _Co
                 return kept
             if may_create and attempt < _MAX_ATTEMPTS:
                 return _create(client, pull, body)
-        except (OutageError, HeldUpError) as error:
+        except (OutageError, DelayedWriteError) as error:
             failure = error
     if failure:
         raise failure
@@ -120,19 +125,19 @@ def _create(client: Client, pull: PullRequest, body: str) -> _Comment:
     reply = client.write("POST", f"issues/{pull.number}/comments", {"body": body})
     created = parse(_Comment, reply)
     with suppress(GitHubError):  # a racing run may have created one at the same moment
-        ours = _ours(client, pull, body, created.author)
+        ours = _our_comments(client, pull, body, created.author)
         if len(ours) > 1:
             check_head(pull, client)
             return _keep_oldest(client, ours, body) or created
     return created
 
 
-def _take_back(client: Client, pull: PullRequest, key: str, body: str) -> None:
+def _retract(client: Client, pull: PullRequest, key: str, body: str) -> None:
     """Remove this text, and leave alone whatever a newer run has written over it."""
-    notice = f"{marker(key)}\n{_no_result_heading(key)}\n\n{_OVERTAKEN}"
+    notice = f"{marker(key)}\n{_no_result_heading(key)}\n\n{_SUPERSEDED}"
     for attempt in range(1, _MAX_ATTEMPTS + 1):
         try:
-            for position, comment in enumerate(_ours(client, pull, body)):
+            for position, comment in enumerate(_our_comments(client, pull, body)):
                 if _lines(comment.body) != _lines(body):
                     continue
                 if position == 0:  # the one that every run keeps
@@ -140,13 +145,15 @@ def _take_back(client: Client, pull: PullRequest, key: str, body: str) -> None:
                 else:
                     client.write("DELETE", _path(comment))
             return
-        except (OutageError, HeldUpError):
+        except (OutageError, DelayedWriteError):
             if attempt == _MAX_ATTEMPTS:
                 raise
 
 
-def _ours(client: Client, pull: PullRequest, body: str, login: str | None = None) -> list[_Comment]:
-    """Our comments that have the same marker as `body`, oldest first."""
+def _our_comments(
+    client: Client, pull: PullRequest, body: str, login: str | None = None
+) -> list[_Comment]:
+    """Return our comments that have the same marker as `body`, oldest first."""
     first_line = _lines(body)[:1]
     comments = client.pages(f"issues/{pull.number}/comments", _Comment)
     marked = [c for c in comments if _lines(c.body)[:1] == first_line]
@@ -160,7 +167,7 @@ def _ours(client: Client, pull: PullRequest, body: str, login: str | None = None
 
 
 def _keep_oldest(client: Client, comments: list[_Comment], body: str) -> _Comment | None:
-    """Racing runs all choose the oldest, so that none deletes the one that another keeps."""
+    """Update the oldest and delete the rest. Racing runs all agree on which one to keep."""
     for position, comment in enumerate(comments):
         try:
             if _lines(comment.body) != _lines(body):
@@ -181,5 +188,5 @@ def _path(comment: _Comment) -> str:
 
 
 def _lines(body: str | None) -> list[str]:
-    """Editing a comment in the browser turns its line ends into CRLF."""
+    """Split a body into lines. Editing it in the browser turns its line ends into CRLF."""
     return (body or "").rstrip().splitlines()

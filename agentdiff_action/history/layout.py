@@ -1,4 +1,4 @@
-"""What lies where on the data branch. Users' branches hold this, so it changes only by version."""
+"""The data branch's paths and index. Users' branches hold these, so a change needs a version."""
 
 import hashlib
 import re
@@ -13,7 +13,7 @@ VERSION = 1
 FOLDER = f"agentdiff-v{VERSION}"
 INDEXED_COMMITS = 30
 _MAX_INDEX_BYTES = 5_000_000  # every job reads it, and it is sent along with each commit's runs
-_LARGEST_FIGURE = 1e20  # as in a run file
+_MAX_FIGURE = 1e20  # as in a run file
 README_PATH = "README.md"
 README = f"""\
 # Stored agent runs
@@ -50,7 +50,7 @@ class _Index(msgspec.Struct, frozen=True, kw_only=True):
 
 
 def key_folder(key: str) -> str:
-    """Any text gets a short name of its own, also on a file system that ignores case."""
+    """Return a short folder name that is unique to the key, even where case is ignored."""
     if _PLAIN_KEY.fullmatch(key):
         return f"{FOLDER}/{key}"
     readable = "-".join(re.findall("[a-z0-9]+", key.lower()))[:40] or "key"
@@ -59,7 +59,7 @@ def key_folder(key: str) -> str:
 
 
 def runs_path(key: str, commit: str) -> str:
-    """Spread over folders, since every commit to a folder rewrites the list of its files."""
+    """Return the path of a commit's runs. Sub-folders keep small the tree that a write changes."""
     return f"{key_folder(key)}/{commit[:2]}/{commit}.json"
 
 
@@ -74,21 +74,21 @@ def is_own(path: str, *, is_folder: bool) -> bool:
 
 
 def newest_version(paths: Iterable[str]) -> int | None:
-    """None if no release has written here."""
+    """Return the newest layout version among the paths, or None if no release wrote here."""
     matches = (_VERSIONED_FOLDER.match(path) for path in paths)
     return max((int(match[1]) for match in matches if match), default=None)
 
 
 def decode_index(data: bytes) -> list[IndexEntry]:
-    """Raises `ValueError` if it is damaged."""
+    """Parse an index, or raise `ValueError` if it is damaged."""
     entries = msgspec.json.decode(data, type=_Index).commits[-INDEXED_COMMITS:]
-    if not all(_could_be_measured(entry.figures) for entry in entries):
+    if not all(_in_range(entry.figures) for entry in entries):
         raise ValueError("a figure is out of range")
     return entries
 
 
 def index_with(index: Iterable[IndexEntry], new: IndexEntry) -> str:
-    """The text of the index with this entry in it: a line for each commit, for a readable diff."""
+    """Return the index's text with this entry added: a line a commit, for a readable diff."""
     by_commit = {entry.commit: entry for entry in (*index, new)}
     kept = sorted(by_commit.values(), key=lambda entry: entry.date)[-INDEXED_COMMITS:]
     lines = [msgspec.json.encode(entry) for entry in kept]
@@ -97,10 +97,10 @@ def index_with(index: Iterable[IndexEntry], new: IndexEntry) -> str:
     return '{"commits": [\n' + b",\n".join(lines).decode() + "\n]}\n"
 
 
-def _could_be_measured(figures: CaseFigures) -> bool:
+def _in_range(figures: CaseFigures) -> bool:
     for by_measure in figures.values():
         for measure, values in by_measure.items():
-            least = -_LARGEST_FIGURE if measure == "score" else 0
-            if not all(least <= value <= _LARGEST_FIGURE for value in values):
+            minimum = -_MAX_FIGURE if measure == "score" else 0
+            if not all(minimum <= value <= _MAX_FIGURE for value in values):
                 return False
     return True

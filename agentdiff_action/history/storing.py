@@ -10,11 +10,16 @@ from agentdiff_action import runfile
 from agentdiff_action.analysis.totals.trend import case_figures
 from agentdiff_action.github import git_data
 from agentdiff_action.github.ancestry import recent_commits
+from agentdiff_action.github.api_errors import GitHubError, OutageError, RefusedError
 from agentdiff_action.github.client import Client
-from agentdiff_action.github.faults import GitHubError, OutageError, RefusedError
 from agentdiff_action.history import layout
-from agentdiff_action.history.loading import WriteTarget
-from agentdiff_action.history.shelf import DataBranch, HistoryError, open_shelf, read_runs
+from agentdiff_action.history.baseline import WriteTarget
+from agentdiff_action.history.data_branch import (
+    DataBranch,
+    HistoryError,
+    open_data_branch,
+    read_runs,
+)
 from agentdiff_action.model.run import Run
 
 _log = logging.getLogger(__name__)
@@ -30,29 +35,29 @@ _NAMES_A_RULE = re.compile(
 )
 
 
-def store(client: Client, slot: WriteTarget, runs: Sequence[Run]) -> int:
+def store(client: Client, target: WriteTarget, runs: Sequence[Run]) -> int:
     """Returns how many runs the commit now has."""
     try:
-        return _store(client, slot, runs)
+        return _store(client, target, runs)
     except OutageError as error:
         raise HistoryError(f"The runs may not have been stored: {error}") from None
     except (GitHubError, HistoryError) as error:
-        raise HistoryError(f"The runs were not stored: {_explain(error, slot.shelf)}") from None
+        raise HistoryError(f"The runs were not stored: {_explain(error, target.data)}") from None
 
 
-def _store(client: Client, slot: WriteTarget, runs: Sequence[Run]) -> int:
-    shelf = slot.shelf
+def _store(client: Client, target: WriteTarget, runs: Sequence[Run]) -> int:
+    data = target.data
     offered: dict[str, int] = {}  # our commits, each with its number of runs
     attempts = attempts_at_tip = 0
     while True:
         attempts += 1
         attempts_at_tip += 1
         try:
-            all_runs = [*read_runs(client, shelf, slot.commit), *runs]
-            commit = _commit(client, shelf, slot, all_runs)
+            all_runs = [*read_runs(client, data, target.commit), *runs]
+            commit = _commit(client, data, target, all_runs)
             offered[commit] = len(all_runs)
-            move = git_data.advance_branch if shelf.tree else git_data.create_branch
-            move(client, shelf.branch, commit)
+            move = git_data.advance_branch if data.tree else git_data.create_branch
+            move(client, data.branch, commit)
             return len(all_runs)
         except (OutageError, RefusedError) as error:
             if not _may_pass(error):
@@ -62,30 +67,30 @@ def _store(client: Client, slot: WriteTarget, runs: Sequence[Run]) -> int:
         # At random, so that jobs which collided do not collide again.
         client.sleep(random.uniform(0, min(0.25 * 2**attempts, _LONGEST_PAUSE_SECONDS)))
 
-        earlier, shelf = shelf, open_shelf(client, shelf.branch, shelf.key)
-        if shelf.tree and (earlier.tree is None or earlier.tree.commit != shelf.tree.commit):
+        earlier, data = data, open_data_branch(client, data.branch, data.key)
+        if data.tree and (earlier.tree is None or earlier.tree.commit != data.tree.commit):
             attempts_at_tip = 0
             # A lost reply may have hidden that a write of ours landed, perhaps under others'.
-            if landed := recent_commits(client, shelf.tree.commit) & offered.keys():
+            if landed := recent_commits(client, data.tree.commit) & offered.keys():
                 return offered[landed.pop()]
         if attempts == _MAX_ATTEMPTS or attempts_at_tip == _MAX_ATTEMPTS_AT_ONE_TIP:
             raise failure
 
 
-def _commit(client: Client, shelf: DataBranch, slot: WriteTarget, runs: list[Run]) -> str:
+def _commit(client: Client, data: DataBranch, target: WriteTarget, runs: list[Run]) -> str:
     entry = layout.IndexEntry(
-        commit=slot.commit,
-        date=slot.date,
-        previous=slot.previous,
+        commit=target.commit,
+        date=target.date,
+        previous=target.previous,
         measuring_rules=min(run.measuring_rules for run in runs),
         figures=case_figures(runs),
     )
-    path = layout.runs_path(shelf.key, slot.commit)
+    path = layout.runs_path(data.key, target.commit)
     files = {
         path: runfile.encode(runs),
-        layout.index_path(shelf.key): layout.index_with(shelf.indexed, entry),
+        layout.index_path(data.key): layout.index_with(data.indexed, entry),
     }
-    if shelf.tree is None or not shelf.tree.entries:
+    if data.tree is None or not data.tree.entries:
         files[layout.README_PATH] = layout.README
     megabytes = sum(len(text.encode()) for text in files.values()) / 1e6
     if megabytes > _MAX_MEGABYTES:
@@ -94,8 +99,8 @@ def _commit(client: Client, shelf: DataBranch, slot: WriteTarget, runs: list[Run
             f"{_MAX_MEGABYTES}; repeat less, or split the suite over several `comment-key`s."
         )
     # Without an id, two jobs with equal runs could make the very same commit, and count as one.
-    message = f"Store runs of {slot.commit[:12]} [skip ci]\n\nWrite {uuid.uuid4()}\n"
-    return git_data.create_commit(client, shelf.tree, files, message)
+    message = f"Store runs of {target.commit[:12]} [skip ci]\n\nWrite {uuid.uuid4()}\n"
+    return git_data.create_commit(client, data.tree, files, message)
 
 
 def _may_pass(error: GitHubError) -> bool:
@@ -114,10 +119,10 @@ def _is_too_large(error: RefusedError) -> bool:
     return error.status == 413 or error.mentions("too large")
 
 
-def _explain(error: Exception, shelf: DataBranch) -> str:
+def _explain(error: Exception, data: DataBranch) -> str:
     if not isinstance(error, RefusedError):
         return str(error)
-    exempt = f"leave {shelf.branch!r} out of branch protection and rulesets."
+    exempt = f"leave {data.branch!r} out of branch protection and rulesets."
     if _is_rule(error):
         return f"the branch is protected ({error.reason}); {exempt}"
     if error.is_about_permission or error.status == 404:

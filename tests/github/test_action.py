@@ -158,7 +158,7 @@ class TestOwnership:
         assert github.writes == ["POST", "PATCH", "DELETE"]
         assert len(github.comments) == 1
 
-    def test_a_comment_deleted_meanwhile_is_made_anew(self, github):
+    def test_a_comment_deleted_meanwhile_is_created_again(self, github):
         github.add(OLD)
         github.fail("PATCH", lambda handle: github.comments.clear() or handle())
         run_action(github)
@@ -238,7 +238,7 @@ class TestFindingThePullRequest:
         assert github.requests == []
 
 
-class TestFaults:
+class TestApiFailures:
     @pytest.mark.parametrize(
         ("request_line", "reply", "advice"),
         [
@@ -298,7 +298,7 @@ class TestFaults:
             github.comments[0]["html_url"],
         )
 
-    def test_a_passing_fault_is_ridden_out(self, github):
+    def test_a_temporary_failure_is_retried(self, github):
         github.fail("GET .*comments", (503, {}))
         github.fail("POST .*comments", (429, {}, {"retry-after": 0}))
         github.fail("POST .*comments", (502, {}))

@@ -6,8 +6,8 @@ import time
 import pytest
 
 from agentdiff_action.github import client
+from agentdiff_action.github.api_errors import GitHubError
 from agentdiff_action.github.client import Client
-from agentdiff_action.github.faults import GitHubError
 
 SECONDARY = {"message": "You have exceeded a secondary rate limit."}
 

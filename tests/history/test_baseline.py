@@ -56,7 +56,9 @@ def test_a_merge_follows_its_first_parent_though_the_second_is_stored_and_later(
 
 
 @pytest.mark.parametrize("skipped", [2, 150, 1000], ids="{} unstored".format)
-def test_commits_that_a_rebase_or_a_path_filter_skipped_are_passed_over(jobs, repository, skipped):
+def test_commits_that_a_rebase_or_a_path_filter_left_out_do_not_hide_the_baseline(
+    jobs, repository, skipped
+):
     stored = jobs.push().commit
     repository.commits(skipped)
     assert baseline(jobs.pull_request()) == (stored, skipped)
@@ -83,7 +85,7 @@ def test_a_long_pull_request_does_not_hide_main(jobs, repository):
     assert baseline(jobs.pull_request(repository.commits(400, "long")[-1])) == (stored, 1)
 
 
-def test_a_merge_queue_passes_over_the_entries_ahead(jobs, repository):
+def test_a_merge_queue_skips_the_entries_ahead(jobs, repository):
     stored = jobs.push().commit
     queue = "gh-readonly-queue/main/pr-7"
     repository.commit(queue, parents=[stored])
@@ -178,18 +180,18 @@ def test_agent_a_wins_over_the_stored_runs_and_b_is_still_stored(jobs, workspace
     assert jobs.stored()["default", job.commit] == [200]
 
 
-@pytest.mark.parametrize("most_tree_entries", [100_000, 50], ids=["whole", "truncated"])
+@pytest.mark.parametrize("max_tree_entries", [100_000, 50], ids=["whole", "truncated"])
 def test_1000_stored_commits_take_no_more_than_15_requests(
-    jobs, github, repository, most_tree_entries
+    jobs, github, repository, max_tree_entries
 ):
     first, _, third = jobs.push(tokens=50), jobs.push(), jobs.push()
     commits = repository.commits(997)
     jobs.store_copies(third.commit, commits)
-    github.most_tree_entries = most_tree_entries
+    github.max_tree_entries = max_tree_entries
 
     new = jobs.push()
     assert (baseline(new), trend(new)) == ((commits[-1], 0), commits[-30:])
-    if most_tree_entries == 100_000:
+    if max_tree_entries == 100_000:
         assert len(new.requests) == len(third.requests)
 
     old = jobs.push(commits[500], tokens=7)
@@ -204,7 +206,7 @@ def test_a_baseline_that_a_truncated_tree_hides_is_an_error(jobs, github, reposi
     first = jobs.push().commit
     repository.commit("release", parents=[first])
     jobs.store_copies(first, repository.commits(40))
-    github.most_tree_entries = 2
+    github.max_tree_entries = 2
     job = jobs.pull_request(base="release")
     assert (job.status, job.notices) == (2, [])
     assert "more files than GitHub lists" in job.errors[0]
@@ -272,7 +274,7 @@ class TestNamed:
         assert cause in job.errors[0]
 
 
-class TestFaults:
+class TestFailures:
     def refused(self, jobs):
         tip = jobs.repository.find(DATA)
         job = jobs.push()
@@ -348,7 +350,7 @@ class TestFaults:
     def test_a_truncated_tree_does_not_hide_them(self, jobs, github, repository):
         jobs.push()
         repository.commit(DATA, {"zoo.py": "ours"})
-        github.most_tree_entries = 3
+        github.max_tree_entries = 3
         assert "'zoo.py'" in self.refused(jobs)
 
     @pytest.mark.parametrize("name", ["main", "refs/heads/main", "../tags/v1", "a b"])

@@ -11,8 +11,8 @@ from support.fake_github_jobs import DATA
 
 from agentdiff_action.github.client import Client
 from agentdiff_action.history import layout, storing
-from agentdiff_action.history.loading import WriteTarget
-from agentdiff_action.history.shelf import DataBranch, HistoryError
+from agentdiff_action.history.baseline import WriteTarget
+from agentdiff_action.history.data_branch import DataBranch, HistoryError
 from agentdiff_action.model.run import Run
 
 MOVING = "(PATCH|POST) .*git/refs"
@@ -168,7 +168,7 @@ def test_a_write_that_lands_after_its_reply_was_given_up_is_not_repeated(jobs, g
         (MOVING, None),
     ],
 )
-def test_a_passing_fault_is_ridden_out(jobs, github, request_line, reply):
+def test_a_temporary_failure_is_retried(jobs, github, request_line, reply):
     github.fail(request_line, reply)
     job = jobs.push()
     assert (job.status, jobs.stored_for(job.commit)) == (0, [100])
@@ -197,7 +197,7 @@ def test_files_that_another_writer_puts_there_meanwhile_stop_it(jobs, github, re
         (MOVING, (409, {"message": "Repository rule violations found"}), "rulesets"),
     ],
 )
-def test_a_refusal_fails_the_step_at_once_with_its_cure_and_the_report(
+def test_a_refusal_fails_the_step_at_once_with_advice_and_the_report(
     jobs, github, request_line, reply, advice
 ):
     github.fail(request_line, reply, times=99)
@@ -223,10 +223,10 @@ class TestBounds:
             client = Client(
                 github.environment["GITHUB_API_URL"], "", "o/r", github.token, pauses.append
             )
-            slot = WriteTarget(
+            target = WriteTarget(
                 DataBranch(DATA, "default", None, []), github.repository.commit(), "", None
             )
-            storing.store(client, slot, [Run(case="ny", format="atif", measuring_rules=1)])
+            storing.store(client, target, [Run(case="ny", format="atif", measuring_rules=1)])
 
         return store
 

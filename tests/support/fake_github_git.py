@@ -102,7 +102,7 @@ class GitBackedGitHub(FakeGitHub):
     def __init__(self, folder):
         super().__init__()
         self.repository = Repository(folder)
-        self.most_tree_entries = 100_000
+        self.max_tree_entries = 100_000
         self._has_branch = False
 
     def _route(self, method, url, payload, headers):
@@ -145,8 +145,8 @@ class GitBackedGitHub(FakeGitHub):
             lines = repository.git("ls-tree", *depth, name).splitlines()
             fields = ("mode", "type", "sha", "path")
             entries = [dict(zip(fields, line.split(None, 3), strict=True)) for line in lines]
-            most = self.most_tree_entries
-            return 200, {"sha": name, "tree": entries[:most], "truncated": len(entries) > most}
+            limit = self.max_tree_entries
+            return 200, {"sha": name, "tree": entries[:limit], "truncated": len(entries) > limit}
         return NOT_FOUND
 
     def _log(self, start, count):

@@ -9,7 +9,7 @@ _ABOUT_PERMISSION = re.compile(
 
 
 class GitHubError(Exception):
-    """A call that did not work. The message gives the cause and the cure."""
+    """A call that did not work. The message gives the cause and what to do."""
 
 
 class OutageError(GitHubError):
@@ -25,10 +25,10 @@ class UnexpectedReplyError(OutageError):
 
 class RateLimitError(GitHubError):
     def __init__(self) -> None:
-        super().__init__("GitHub's rate limit outlasts our wait; run the job again later.")
+        super().__init__("GitHub's rate limit lasts too long to wait for; run the job again later.")
 
 
-class HeldUpError(RateLimitError):
+class DelayedWriteError(RateLimitError):
     """A write met a rate limit and did not happen. The wait is over, so it may be tried again."""
 
 
@@ -48,7 +48,10 @@ class RefusedError(GitHubError):
 
     @property
     def is_about_permission(self) -> bool:
-        """A 403 can also mean single sign-on, an IP allow list, a block or a lock."""
+        """Whether the token lacks a permission.
+
+        A 403 can also mean single sign-on, an IP allow list, a block or a lock.
+        """
         return self.status == 403 and _ABOUT_PERMISSION.search(self.reason) is not None
 
     def mentions(self, word: str) -> bool:

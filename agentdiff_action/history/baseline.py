@@ -6,11 +6,16 @@ from typing import NamedTuple
 
 from agentdiff_action.errors import SettingError
 from agentdiff_action.github import ancestry
+from agentdiff_action.github.api_errors import GitHubError, RefusedError
 from agentdiff_action.github.client import Client
 from agentdiff_action.github.event import Event
-from agentdiff_action.github.faults import GitHubError, RefusedError
 from agentdiff_action.github.git_data import read_reference
-from agentdiff_action.history.shelf import DataBranch, HistoryError, open_shelf, read_runs
+from agentdiff_action.history.data_branch import (
+    DataBranch,
+    HistoryError,
+    open_data_branch,
+    read_runs,
+)
 from agentdiff_action.model.history import Baseline, StoredCommit, StoredHistory
 from agentdiff_action.model.run import MEASURING_RULES
 
@@ -24,7 +29,7 @@ _NOT_IN_A_NAME = re.compile(r"[\x00-\x20\x7f~^:?*\[\\]|\.\.|@\{|//|(^|/)\.|^/|[/
 class WriteTarget(NamedTuple):
     """Where this run's B is to be stored."""
 
-    shelf: DataBranch
+    data: DataBranch
     commit: str
     date: str
     previous: str | None
@@ -32,7 +37,7 @@ class WriteTarget(NamedTuple):
 
 class Loaded(NamedTuple):
     memory: StoredHistory
-    slot: WriteTarget | None  # None unless this is the default branch's own run
+    target: WriteTarget | None  # None unless this is the default branch's own run
 
 
 def load(
@@ -58,32 +63,32 @@ def _load(
             f"data-branch: {branch!r} is the default branch, and is left untouched; "
             "use a name that no branch has yet, such as agentdiff-data"
         )
-    shelf = open_shelf(client, branch, key)
+    data = open_data_branch(client, branch, key)
     commit = ancestry.tested_commit(event, client, default)
     # Asked for even with nothing stored: it shows that a 404 did not hide the repository itself.
     line = ancestry.first_parents(client, commit)
-    ancestors = _ancestors(client, shelf, line, may_go_far=not named and not shelf.is_empty)
-    nearest = next((ancestor for ancestor in ancestors if shelf.lists(ancestor)), None)
+    ancestors = _ancestors(client, data, line, may_go_far=not named and not data.is_empty)
+    nearest = next((ancestor for ancestor in ancestors if data.lists(ancestor)), None)
     _log.debug("Of %d ancestors of %s, the nearest stored is %s", len(ancestors), commit, nearest)
 
-    slot = None
+    target = None
     if ancestry.tests_branch(event, default):
         # Never older than an ancestor, or one wrong clock would keep all later commits unindexed.
-        date = max([line.date, *(e.date for e in shelf.indexed if e.commit in ancestors)])
-        slot = WriteTarget(shelf, commit, date, nearest)
+        date = max([line.date, *(e.date for e in data.indexed if e.commit in ancestors)])
+        target = WriteTarget(data, commit, date, nearest)
 
     baseline = None
     # With `baseline: main`, main's first run must get through, or nothing would ever be stored.
-    if named and not (shelf.is_empty and named.removeprefix("refs/heads/") == default):
-        baseline = _named_baseline(client, shelf, named)
+    if named and not (data.is_empty and named.removeprefix("refs/heads/") == default):
+        baseline = _named_baseline(client, data, named)
     elif needs_baseline:
-        baseline = _nearest_baseline(client, shelf, ancestors, nearest)
-        if baseline is None and slot is None and shelf.hides_commits:
+        baseline = _nearest_baseline(client, data, ancestors, nearest)
+        if baseline is None and target is None and data.hides_commits:
             raise HistoryError(
                 f"the branch {branch!r} has more files than GitHub lists, and this commit was "
                 "built on an old one; merge the default branch into it, or delete old run files."
             )
-    return Loaded(StoredHistory(baseline=baseline, earlier=_trend(shelf, ancestors)), slot)
+    return Loaded(StoredHistory(baseline=baseline, earlier=_trend(data, ancestors)), target)
 
 
 def _numbered(commits: list[str], behind: int) -> dict[str, int]:
@@ -92,24 +97,24 @@ def _numbered(commits: list[str], behind: int) -> dict[str, int]:
 
 
 def _ancestors(
-    client: Client, shelf: DataBranch, line: ancestry.Line, *, may_go_far: bool
+    client: Client, data: DataBranch, line: ancestry.FirstParents, *, may_go_far: bool
 ) -> dict[str, int]:
     """Those of the line's first commit, nearest first. Going far ends at one that is stored."""
     tested, ancestors = line.commits[0], _numbered(line.commits[1:], 0)
     if not may_go_far or not ancestors:
         return ancestors
     # A truncated tree costs requests of its own.
-    pages = _MAX_PAGES - 1 if shelf.tree and shelf.tree.truncated else _MAX_PAGES
+    pages = _MAX_PAGES - 1 if data.tree and data.tree.truncated else _MAX_PAGES
     for page in range(1, pages + 1):
-        if not line.goes_on or any(map(shelf.lists, ancestors)):
+        if not line.has_more or any(map(data.lists, ancestors)):
             break
         start = line.commits[-1]
         behind = ancestors[start]
         if page == pages:
             # A long-lived branch, or a path filter that skips most commits: leap to where this
             # line meets the last commit that was stored before it.
-            before = [e.commit for e in shelf.indexed if e.date <= line.date and e.commit != tested]
-            meeting = ancestry.meeting_point(client, start, before[-1]) if before else None
+            before = [e.commit for e in data.indexed if e.date <= line.date and e.commit != tested]
+            meeting = ancestry.merge_base(client, start, before[-1]) if before else None
             if meeting is None:
                 break
             start, leap = meeting
@@ -120,37 +125,37 @@ def _ancestors(
 
 
 def _nearest_baseline(
-    client: Client, shelf: DataBranch, ancestors: dict[str, int], nearest: str | None
+    client: Client, data: DataBranch, ancestors: dict[str, int], nearest: str | None
 ) -> Baseline | None:
     # The parent comes first even if it is not listed, since a truncated tree may hide it.
     parent = next(iter(ancestors), None)
     for commit in dict.fromkeys((parent, nearest)):
-        if commit and (runs := read_runs(client, shelf, commit)):
+        if commit and (runs := read_runs(client, data, commit)):
             return Baseline(commit=commit, behind=ancestors[commit], runs=tuple(runs))
     return None
 
 
-def _named_baseline(client: Client, shelf: DataBranch, name: str) -> Baseline:
+def _named_baseline(client: Client, data: DataBranch, name: str) -> Baseline:
     """A commit or a tag is meant exactly. A branch moves, and its tip may not be stored yet."""
     commit = ancestry.resolve(client, name)
     if commit is None:
         raise SettingError(f"baseline: {name[:200]!r} is no commit, tag or branch here")
-    runs = read_runs(client, shelf, commit)
+    runs = read_runs(client, data, commit)
     if not runs and read_reference(client, f"heads/{name.removeprefix('refs/heads/')}") == commit:
-        commit = next(filter(shelf.lists, ancestry.first_parents(client, commit).commits), commit)
-        runs = read_runs(client, shelf, commit)
+        commit = next(filter(data.lists, ancestry.first_parents(client, commit).commits), commit)
+        runs = read_runs(client, data, commit)
     if not runs:
         raise SettingError(
-            f"baseline: {name[:200]!r} ({commit[:7]}) has no runs on the branch {shelf.branch!r} "
-            f"under the key {shelf.key!r}; name a commit that the default branch has run"
+            f"baseline: {name[:200]!r} ({commit[:7]}) has no runs on the branch {data.branch!r} "
+            f"under the key {data.key!r}; name a commit that the default branch has run"
         )
     return Baseline(commit=commit, behind=None, runs=tuple(runs))
 
 
-def _trend(shelf: DataBranch, ancestors: dict[str, int]) -> tuple[StoredCommit, ...]:
+def _trend(data: DataBranch, ancestors: dict[str, int]) -> tuple[StoredCommit, ...]:
     """The indexed ancestors. The index also holds later commits, and those a force-push undid."""
     # Figures that were measured by other rules would show a drift where only the rules changed.
-    unused = {e.commit: e for e in shelf.indexed if e.measuring_rules == MEASURING_RULES}
+    unused = {e.commit: e for e in data.indexed if e.measuring_rules == MEASURING_RULES}
     entries = [unused.pop(commit) for commit in ancestors if commit in unused]
     while entries and entries[-1].previous in unused:  # on from where the known ancestors end
         entries.append(unused.pop(entries[-1].previous))

@@ -42,7 +42,7 @@ class DataBranch(NamedTuple):
         return not self.indexed and layout.key_folder(self.key) not in self.tree.entries
 
 
-def open_shelf(client: Client, branch: str, key: str) -> DataBranch:
+def open_data_branch(client: Client, branch: str, key: str) -> DataBranch:
     tip = read_reference(client, f"heads/{branch}")
     if tip is None:
         return DataBranch(branch, key, None, [])
@@ -59,15 +59,15 @@ def open_shelf(client: Client, branch: str, key: str) -> DataBranch:
         ) from None
 
 
-def read_runs(client: Client, shelf: DataBranch, commit: str) -> list[Run]:
+def read_runs(client: Client, data: DataBranch, commit: str) -> list[Run]:
     """Empty if the commit has none."""
-    path = layout.runs_path(shelf.key, commit)
-    data = read_file(client, shelf.tree, path) if shelf.tree else None
+    path = layout.runs_path(data.key, commit)
+    content = read_file(client, data.tree, path) if data.tree else None
     try:
-        return [] if data is None else runfile.decode(data)
+        return [] if content is None else runfile.decode(content)
     except TraceError as error:
         raise HistoryError(
-            f"{path} on the branch {shelf.branch!r} {error}. "
+            f"{path} on the branch {data.branch!r} {error}. "
             "Deleting it there makes an earlier commit the baseline."
         ) from None
 
