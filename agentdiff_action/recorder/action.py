@@ -7,7 +7,8 @@ from pathlib import Path
 
 from agentdiff_action.errors import SettingError
 from agentdiff_action.github.runner import Log
-from agentdiff_action.recorder.command import Execution, execute, exit_status
+from agentdiff_action.recorder.command import execute, exit_status
+from agentdiff_action.recorder.execution import Execution
 
 _BASH = ("bash", "--noprofile", "--norc", "-e", "-o", "pipefail", "-c")
 _PYTEST_STATUS_FOR_FAILED_TESTS = 1

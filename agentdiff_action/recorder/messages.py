@@ -1,4 +1,4 @@
-"""What the taps tell `record`.
+"""What the taps and the runners tell `record`, and what it answers.
 
 A process connects once and sends the key. Each message is then a line of JSON, followed by `size`
 bytes of a body. A call's number is unique within its connection.
@@ -14,18 +14,31 @@ class _Message(Struct, frozen=True, kw_only=True, tag_field="kind"):
     size: int
 
 
-class Request(_Message, frozen=True, kw_only=True, tag="request"):
+class Event(_Message, frozen=True, kw_only=True):
+    """Something that belongs to a case."""
+
+    # AGENTDIFF_CASE as this async context set it. With `test`, only if it was set in that test.
+    case: str = ""
+    test: str = ""  # the id of this async context's test
+    runner: str = ""  # the id of the runner that is this process, or that started it
+
+
+class Request(Event, frozen=True, kw_only=True, tag="request"):
+    """Under AGENTDIFF_ANSWERS, the tap waits for an `AnswerHeader` unless `waits` is false."""
+
     call: int
     url: str
-    encoding: str
-    case: str  # the value of AGENTDIFF_CASE
-    pytest: str  # the id of the pytest process that made the call, or that started its maker
+    encoding: str = ""
+    method: str = "POST"
+    tap: str = ""  # "proxy" for a call that another tap may have seen already
+    waits: bool = True  # false if the call has been made already, as to a user's mock
 
 
 class Reply(_Message, frozen=True, kw_only=True, tag="reply"):
     call: int
     status: int
     encoding: str = ""
+    headers: dict[str, str] = {}  # content-type and those that describe the call, in lower case
 
 
 class Data(_Message, frozen=True, kw_only=True, tag="data"):
@@ -37,22 +50,56 @@ class End(_Message, frozen=True, kw_only=True, tag="end"):
     complete: bool  # whether the reply was read to its last byte
 
 
-class PytestStart(_Message, frozen=True, kw_only=True, tag="pytest"):
-    pass
+class Spawn(Event, frozen=True, kw_only=True, tag="spawn"):
+    program: str  # its base name and, for an interpreter, a space and the script's path
+
+
+class WebSocket(Event, frozen=True, kw_only=True, tag="websocket"):
+    url: str
+
+
+class Gap(Event, frozen=True, kw_only=True, tag="gap"):
+    """Model calls were, or may have been, made where no tap could read them."""
+
+    reason: Literal["untapped-program", "model-websocket", "messages-lost", "unreadable-tunnel"]
+
+
+class RunnerStart(_Message, frozen=True, kw_only=True, tag="runner"):
+    runner: str  # a random id
+    name: str
+    selects: bool = False  # whether it skips the cases that AGENTDIFF_ONLY lists
+    problem: Literal["", "unknown-version", "no-cases"] = ""  # why it will name no tests
 
 
 class TestStart(_Message, frozen=True, kw_only=True, tag="test"):
-    """The only message that is answered, with one byte, once it has been taken in."""
+    """With an id that was used before, it resumes that test, as for a fixture's teardown."""
 
-    pytest: str
+    runner: str
+    test: str  # a random id, one for each attempt
     case: str
+    shared: bool = False  # set-up that several tests share, which is a case of its own
+    receipt: bool = False  # whether to answer with the line `{}`
 
 
 class TestResult(_Message, frozen=True, kw_only=True, tag="result"):
-    pytest: str
-    outcome: Literal["passed", "failed", "xfailed", "skipped"]
-    score: float | None
-    score_is_no_number: bool
+    test: str
+    # "ungraded" is for a test that ran to its end and has no verdict, such as a scored sample.
+    outcome: Literal["passed", "failed", "xfailed", "skipped", "ungraded"]
+    score: float | None = None
+    score_is_no_number: bool = False
+    exception: str = ""  # the name of its class; empty for none, or for a failed assertion
+    frames: tuple[tuple[str, int], ...] = ()  # absolute file and line, the innermost last
 
 
-Message = Request | Reply | Data | End | PytestStart | TestStart | TestResult
+CallMessage = Request | Reply | Data | End
+CaseMessage = Spawn | WebSocket | Gap | RunnerStart | TestStart | TestResult
+Message = CallMessage | CaseMessage
+
+
+class AnswerHeader(Struct, frozen=True, kw_only=True):
+    """The line that `record` sends back for a request, followed by `size` bytes of a body."""
+
+    call: int
+    status: int | None = None  # None tells the tap to go on to the network
+    headers: dict[str, str] = {}
+    size: int = 0

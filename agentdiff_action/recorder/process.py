@@ -1,4 +1,4 @@
-"""The command's process: its environment, and how it is stopped."""
+"""The command's process: how it is started and stopped."""
 
 import os
 import shutil
@@ -8,29 +8,12 @@ import sys
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
-from pathlib import Path
 
 from agentdiff_action.errors import SettingError
 
-_TAPS = Path(__file__).with_name("taps")
 _POLL_SECONDS = 0.02
 _GRACE_SECONDS = 5  # GitHub's runner kills a cancelled step after 10
 _SIGNAL_NAMES = ("SIGINT", "SIGTERM", "SIGHUP", "SIGQUIT", "SIGBREAK")
-
-
-def tapped_environment(recorder: str, case: str | None) -> dict[str, str]:
-    environment = dict(os.environ)
-    environment["AGENTDIFF_RECORDER"] = recorder
-    environment.pop("AGENTDIFF_PYTEST", None)  # a recorded test may run `record` itself
-    if case:
-        environment["AGENTDIFF_CASE"] = case
-    python_path = [str(_TAPS), environment.get("PYTHONPATH")]
-    environment["PYTHONPATH"] = os.pathsep.join(filter(None, python_path))
-    # Not --import, which stops a Node before 18.18 from starting at all.
-    node_tap = str(_TAPS / "fetch.cjs").replace("\\", "\\\\").replace('"', '\\"')
-    node_options = [f'--require "{node_tap}"', environment.get("NODE_OPTIONS")]
-    environment["NODE_OPTIONS"] = " ".join(filter(None, node_options))
-    return environment
 
 
 @contextmanager
@@ -53,19 +36,22 @@ def run_to_end(
     environment: Mapping[str, str],
     signals: Sequence[int],
     serve: Callable[[float], object],
+    should_stop: Callable[[], bool],
 ) -> int:
-    """The exit status as a shell gives it. `serve` is called all the while, with a time to wait."""
+    """Return the exit status as a shell gives it. `serve` is called meanwhile, with a time-out."""
     process = _Process(command, environment)
+    is_stopped = False
     try:
-        while process.status() is None and not signals:
+        while process.status() is None and not signals and not should_stop():
             serve(_POLL_SECONDS)
-        if signals:
-            process.pass_on(signals[0])
+        is_stopped = bool(signals) or process.status() is None
+        if is_stopped:
+            process.pass_on(signals[0] if signals else signal.SIGTERM)
             deadline = time.monotonic() + _GRACE_SECONDS
             while process.lives_on() and time.monotonic() < deadline:
                 serve(_POLL_SECONDS)
     finally:
-        if signals or process.status() is None:
+        if is_stopped or process.status() is None:
             process.kill()
     return process.status() or 0
 

@@ -100,7 +100,7 @@ def begin(method: str, url: str, headers: Any, body: Any, **fields: Any) -> Call
         url=url,
         encoding=_header(headers, "content-encoding"),
         case=os.environ.get("AGENTDIFF_CASE", ""),
-        pytest=CHANNEL.pytest_id,
+        runner=CHANNEL.pytest_id,
         **fields,
     )
     return call

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
     Result = TypeVar("Result")
 
-PYTEST_VARIABLE = "AGENTDIFF_PYTEST"
+PYTEST_VARIABLE = "AGENTDIFF_RUNNER"
 _COPY_BYTES = 2**16  # a smaller body is joined to its header, to save a system call
 _BUFFER_BYTES = 2**21  # so that a long request need not wait for `record` to read it
 _PATIENCE_SECONDS = 30  # a `record` that hangs must not hang the agent
@@ -74,7 +74,7 @@ class Channel:
                 while self._queue:
                     self._connection.sendall(self._queue.pop(0), self._flags)
                 if await_receipt:
-                    self._connection.recv(1)
+                    self._connection.recv(3)
             except BaseException:  # half a message may be out, and nothing can follow that
                 self._disconnect()
                 raise

@@ -28,10 +28,14 @@ class _Plugin:
         self._reports: list[Any] = []
         self._earlier_properties = 0
         CHANNEL.open()
-        tell("pytest")  # this early, since a broken conftest.py ends it before any hook
+        self._id = os.urandom(8).hex()
+        self._test = ""
+        tell(
+            "runner", runner=self._id, name="pytest"
+        )  # this early, since a broken conftest.py ends it before any hook
 
     def pytest_sessionstart(self) -> None:
-        CHANNEL.pytest_id = os.urandom(8).hex()
+        CHANNEL.pytest_id = self._id
 
     def pytest_unconfigure(self) -> None:
         CHANNEL.pytest_id = ""
@@ -46,7 +50,15 @@ class _Plugin:
         os.environ[PYTEST_VARIABLE] = CHANNEL.pytest_id
         CHANNEL.open()
         # With the receipt, `record` knows of the test before a subprocess can make a call.
-        tell("test", await_receipt=True, pytest=CHANNEL.pytest_id, case=item.nodeid)
+        self._test = os.urandom(8).hex()
+        tell(
+            "test",
+            await_receipt=True,
+            receipt=True,
+            runner=self._id,
+            test=self._test,
+            case=item.nodeid,
+        )
         yield
 
     @hookimpl(hookwrapper=True, tryfirst=True)
@@ -65,7 +77,7 @@ class _Plugin:
         CHANNEL.open()
         tell(
             "result",
-            pytest=CHANNEL.pytest_id,
+            test=self._test,
             outcome=_outcome(self._reports),
             score=score,
             score_is_no_number=bool(scores) and score is None,
