@@ -1,0 +1,95 @@
+"""One call's usage, worked out from what the baseline was billed for the same call."""
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from agentdiff_action.model.run import RequestSizes, Usage
+
+_MIN_CHARS_PER_TOKEN = 2
+_MAX_CHARS_PER_TOKEN = 8
+_MIN_CACHED_TOKENS = 1024  # providers cache no shorter prefix
+_CACHE_BLOCK_TOKENS = 256  # how far short of the repeated prefix a cache hit may end
+
+
+class Prompt(Struct, frozen=True, kw_only=True):
+    """The size of a request, and how much of its opening an earlier request had too."""
+
+    sizes: RequestSizes
+    repeated_chars: float
+
+    @property
+    def parts(self) -> tuple[int, int, int]:
+        """The tools, the instructions and the turns, which is the order that caches read."""
+        return parts_of(self.sizes)
+
+    @property
+    def chars(self) -> int:
+        return sum(self.parts)
+
+
+def parts_of(sizes: RequestSizes) -> tuple[int, int, int]:
+    """Return the characters of a request's tools, instructions and turns."""
+    turns = sum(sizes.tool_results_chars.values()) + sizes.replies_chars + sizes.other_chars
+    return sizes.tool_definitions_chars, sizes.instructions_chars, turns
+
+
+def can_scale(usage: Usage, prompt: Prompt) -> bool:
+    """Return False for counts that are plainly made up, or that add up several passes."""
+    if usage.iterations or not usage.input_tokens:
+        return False
+    return _MIN_CHARS_PER_TOKEN <= prompt.chars / usage.input_tokens <= _MAX_CHARS_PER_TOKEN
+
+
+def scale_usage(usage: Usage, before: Prompt, after: Prompt, *, provider_caches: bool) -> Usage:
+    """Return the usage of `after`, given that `before` had `usage` and got the same reply."""
+    tokens_per_char = usage.input_tokens / before.chars
+    input_tokens = round(after.chars * tokens_per_char)
+    cached = round(_cached_chars(usage, before, after, provider_caches) * tokens_per_char)
+    if cached < min(usage.cached_tokens or _MIN_CACHED_TOKENS, _MIN_CACHED_TOKENS):
+        cached = 0
+    cached = min(cached, input_tokens)
+
+    written = written_1h = 0
+    if usage.cache_write_tokens:
+        breakpoint_chars = (usage.cached_tokens + usage.cache_write_tokens) / tokens_per_char
+        up_to_breakpoint = round(_same_place(breakpoint_chars, before, after) * tokens_per_char)
+        written = max(min(up_to_breakpoint, input_tokens) - cached, 0)
+        written_1h = round(written * usage.cache_write_1h_tokens / usage.cache_write_tokens)
+    return replace(
+        usage,
+        total_tokens=max(usage.total_tokens - usage.input_tokens, 0) + input_tokens,
+        input_tokens=input_tokens,
+        cached_tokens=cached,
+        cache_write_tokens=written,
+        cache_write_1h_tokens=written_1h,
+    )
+
+
+def _cached_chars(usage: Usage, before: Prompt, after: Prompt, provider_caches: bool) -> float:
+    chars_per_token = before.chars / usage.input_tokens
+    cached = usage.cached_tokens * chars_per_token
+    margin = max(_CACHE_BLOCK_TOKENS * chars_per_token, 0.1 * before.repeated_chars)
+    if not cached:
+        # A prefix that was too short to cache may be long enough now.
+        was_too_short = before.repeated_chars < _MIN_CACHED_TOKENS * chars_per_token
+        has_grown = after.repeated_chars > before.repeated_chars + margin
+        return after.repeated_chars if provider_caches and was_too_short and has_grown else 0
+    if abs(cached - before.repeated_chars) <= margin:  # the cache takes all that repeats
+        return cached + after.repeated_chars - before.repeated_chars
+    # It ends at a breakpoint, or an earlier job had filled it.
+    same_place = _same_place(cached, before, after)
+    still_repeats = after.repeated_chars + margin >= _same_place(
+        min(cached, before.repeated_chars), before, after
+    )
+    return same_place if still_repeats else min(same_place, after.repeated_chars)
+
+
+def _same_place(offset: float, before: Prompt, after: Prompt) -> float:
+    """Return the offset in `after` that is as far through the same part as `offset` was."""
+    moved = 0.0
+    for old_chars, new_chars in zip(before.parts, after.parts, strict=True):
+        if offset < old_chars:
+            return moved + new_chars * offset / old_chars
+        offset -= old_chars
+        moved += new_chars
+    return moved
