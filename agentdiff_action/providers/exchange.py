@@ -13,6 +13,7 @@ class Exchange(Struct, frozen=True, kw_only=True):
     request_encoding: str = ""
     response_encoding: str = ""
     response_headers: dict[str, str] = {}  # the few that say something of the call, in lower case
+    tap: str = ""  # who saw it, such as "proxy", where two taps can see one call
     start_ms: float | None = None  # since the Unix epoch
     end_ms: float | None = None
     complete: bool = True  # False if the reply was cut, or closed before its last byte

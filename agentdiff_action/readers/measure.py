@@ -6,7 +6,8 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from agentdiff_action.model.notes import Hint, Note
-from agentdiff_action.model.run import MEASURING_RULES, CostBasis, Run, Step, tool_key
+from agentdiff_action.model.run import MEASURING_RULES, CostBasis, Interruption, Run, Step, tool_key
+from agentdiff_action.readers.safe_names import with_safe_names
 
 _ANSWER_TOOLS = {tool_key(name) for name in ("final_answer", "final_result", "final_output")}
 _EARLIEST_EPOCH_MS = 1e11
@@ -23,6 +24,7 @@ class ReportedTotals(Struct, frozen=True, kw_only=True):
     cost_basis: CostBasis = "stated"  # of this cost, and of the steps' own
     model_calls: int | None = None  # for a file that counts them and does not list them
     broke_off: bool = False
+    interruption: Interruption | None = None  # such a run did not finish either
     success: bool | None = None
     score: float | None = None
 
@@ -51,14 +53,17 @@ def measure(
     lacks: MissingData = NOTHING_LACKING,
     notes: Sequence[Note] = (),
     as_listed: bool = False,
+    tools_named_by_model: bool = False,
 ) -> Run:
     """The run that these steps make. Its `format`, `case` and `agent` are left empty.
 
     `times_ms` are all the moments that the file gives for the run. With `as_listed`, every step
-    counts whatever its name, and only `stated` says whether the run broke off.
+    counts whatever its name, and only `stated` says whether the run finished.
+    With `tools_named_by_model`, a tool's name that no API would accept is taken as garbled.
     """
     if not as_listed:
         steps = _without_answers(steps)
+    steps = with_safe_names(steps, titles_allowed=not tools_named_by_model)
     models = [step for step in steps if step.kind == "model"]
     last_call_failed = bool(models) and models[-1].failed and not as_listed
     model_calls = stated.model_calls if lacks.model_calls else len(models)
@@ -85,7 +90,8 @@ def measure(
         latency_ms=latency_ms,
         cost_usd=cost_usd,
         cost_basis=stated.cost_basis if has_costs else "stated",
-        finished=not (stated.broke_off or last_call_failed),
+        finished=not (stated.broke_off or stated.interruption or last_call_failed),
+        interruption=stated.interruption,
         success=stated.success,
         score=stated.score,
         tools_recorded=not lacks.tool_calls,

@@ -1,0 +1,58 @@
+"""Keep free text and account numbers out of the names that a run stores."""
+
+import re
+from collections.abc import Sequence
+
+from msgspec.structs import replace
+
+from agentdiff_action.model.run import Step
+
+_IDENTIFIER = re.compile(r"[\w.:/$-]{1,128}")
+# A framework may show a tool under a title, such as "Search the web".
+_TITLE = re.compile(r"[\w .'/&()-]{1,80}")
+_ARN_PREFIX = re.compile(
+    r"arn(?::|%3A)aws[\w-]*(?::|%3A)[\w-]+(?::|%3A)[\w-]*(?::|%3A)\w*(?::|%3A)[\w-]+(?:/|%2F)",
+    re.IGNORECASE,
+)
+_NO_SUCH_TOOL = re.compile(
+    r"""is[ ]not[ ]a[ ]valid[ ]tool | Unknown[ ](?:tool|function) | No[ ]such[ ]tool
+      | tried[ ]to[ ]call[ ]unavailable[ ]tool | \b(?:Tool|Function)[ ]\S.{0,200}[ ]not[ ]found
+    """,
+    re.VERBOSE,
+)
+_RESULT_OPENING_CHARS = 400
+
+
+def without_account(name: str) -> str:
+    """Return a name with each AWS ARN in it cut down to its last part, the model's id."""
+    return _ARN_PREFIX.sub("", name)
+
+
+def is_tool_identifier(name: str) -> bool:
+    """Return whether a model API would accept this as a tool's name. Otherwise it is garbled."""
+    return _IDENTIFIER.fullmatch(name) is not None
+
+
+def reports_unknown_tool(result: object) -> bool:
+    """Return whether a failed call's result says that the model made the tool's name up."""
+    return _NO_SUCH_TOOL.search(str(result)[:_RESULT_OPENING_CHARS]) is not None
+
+
+def with_safe_names(steps: Sequence[Step], *, titles_allowed: bool) -> Sequence[Step]:
+    """Return the steps without garbled tool names, and without the accounts in models' names.
+
+    Titles are for names that a framework wrote. Names that the model wrote must be identifiers.
+    """
+    changed = {}
+    for kind, name in {(step.kind, step.name) for step in steps}:
+        if kind == "model":
+            safe_name = without_account(name)
+        elif kind == "tool" and not is_tool_identifier(name):
+            safe_name = name if titles_allowed and _TITLE.fullmatch(name) else ""
+        else:
+            continue
+        if safe_name != name:
+            changed[kind, name] = safe_name
+    if not changed:
+        return steps
+    return [replace(step, name=changed.get((step.kind, step.name), step.name)) for step in steps]
