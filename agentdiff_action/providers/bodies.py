@@ -1,4 +1,4 @@
-"""An HTTP body → the JSON in it, whether it is compressed, streamed or cut short."""
+"""Read the JSON in an HTTP body, whether it is compressed, streamed or cut short."""
 
 import io
 import json
@@ -16,13 +16,13 @@ _READ_BYTES = 1 << 20
 
 
 def read_body(body: bytes, encoding: str) -> Json | list[Json] | None:
-    """A whole JSON object, or the objects of a stream. None if it holds neither."""
-    if found := _parse(body):
-        return found
-    encoding = _ENCODING_BY_MAGIC.get(body[:2], encoding)
-    if body and encoding:
-        return _parse(_unpack(body, encoding)) or None
-    return None
+    """Return the body's JSON object, or the objects of its stream. None if it holds neither."""
+    return _parse(body) or _parse(_decompress(body, encoding)) or None
+
+
+def unpacked(body: bytes, encoding: str) -> bytes:
+    """Return the body as a client hands it over. It may be decoded already, despite `encoding`."""
+    return body if _parse(body) else _decompress(body, encoding) or body
 
 
 def _parse(body: bytes) -> Json | list[Json]:
@@ -38,7 +38,7 @@ def _parse(body: bytes) -> Json | list[Json]:
 
 
 def _objects(source: str) -> list[Json]:
-    """The whole objects that the text starts with."""
+    """Return the complete objects that the text starts with."""
     objects = []
     position = 0
     while gap := _BETWEEN_OBJECTS.match(source, position):
@@ -63,19 +63,23 @@ def _server_sent_events(source: str) -> list[Json]:
     return events
 
 
-def _unpack(body: bytes, encoding: str) -> bytes:
-    """As much as can be unpacked, since a stream may be cut. Nothing, if it is over the limit."""
+def _decompress(body: bytes, encoding: str) -> bytes:
+    """Return as much as decompresses, since a stream may be cut. Nothing if it is too large."""
+    encoding = _ENCODING_BY_MAGIC.get(body[:2], encoding)
+    if not body or not encoding:
+        return b""
+
     import urllib3
 
     response = urllib3.HTTPResponse(
         io.BytesIO(body), headers={"content-encoding": encoding}, preload_content=False
     )
-    unpacked = bytearray()
+    output = bytearray()
     try:
         while chunk := response.read1(_READ_BYTES, decode_content=True):
-            unpacked += chunk
-            if len(unpacked) > MAX_UNPACKED_BYTES:
+            output += chunk
+            if len(output) > MAX_UNPACKED_BYTES:
                 return b""
     except urllib3.exceptions.DecodeError:
         pass
-    return bytes(unpacked)
+    return bytes(output)

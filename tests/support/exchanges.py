@@ -4,11 +4,13 @@ import base64
 import json
 import struct
 import zlib
+from datetime import UTC, datetime
 
 from agentdiff_action.providers.exchange import Exchange
 from agentdiff_action.readers.http.call_log import CallLog
 
 EPOCH_MS = 1_780_000_000_000
+HEADERS = {"Authorization": "Bearer SECRET", "Cookie": "session=SECRET"}
 MODEL = "small-1"
 INSTRUCTIONS = "Keep the SECRET ledger."
 PROMPT = "Where is the SECRET parcel?"
@@ -268,3 +270,45 @@ def scripted(api, script=SCRIPT, *, streamed=False, start=0, call_id="call_{turn
         exchanges.append(exchange(url, request, stream if streamed else whole, at=start + turn))
         history.append(calls)
     return exchanges
+
+
+def har(calls, content=lambda body: {"text": body.decode()}, method="POST"):
+    headers = [{"name": name, "value": value} for name, value in HEADERS.items()]
+    entries = [
+        {
+            "startedDateTime": datetime.fromtimestamp(call.start_ms / 1000, UTC).isoformat(),
+            "time": call.end_ms - call.start_ms,
+            "request": {
+                "method": method,
+                "url": call.url,
+                "headers": headers,
+                "postData": {"text": call.request_body.decode()},
+            },
+            "response": {
+                "status": call.status,
+                "headers": [
+                    {"name": n.title(), "value": v} for n, v in call.response_headers.items()
+                ],
+                "content": content(call.response_body),
+            },
+        }
+        for call in calls
+    ]
+    return {"log": {"version": "1.2", "entries": entries}}
+
+
+def cassette(calls, reply=lambda body: {"body": {"string": body.decode()}}, key="interactions"):
+    headers = {name: [value] for name, value in HEADERS.items()}
+    interactions = [
+        {
+            "request": {
+                "method": "POST",
+                "uri": call.url,
+                "headers": headers,
+                "body": call.request_body.decode(),
+            },
+            "response": {"status": {"code": call.status}} | reply(call.response_body),
+        }
+        for call in calls
+    ]
+    return {key: interactions, "version": 1}

@@ -21,7 +21,11 @@ def run_of(calls: list[Call], broke_off: bool) -> Run:
     steps, request_missed = _steps(calls)
     lacks = _lacks(calls, steps, request_missed)
     return measure(
-        steps, times_ms=times_ms, stated=ReportedTotals(broke_off=broke_off), lacks=lacks
+        steps,
+        times_ms=times_ms,
+        stated=ReportedTotals(broke_off=broke_off),
+        lacks=lacks,
+        tools_named_by_model=True,
     )
 
 
@@ -107,15 +111,24 @@ def _lacks(calls: list[Call], steps: list[Step], request_missed: bool) -> Missin
     lacks = MissingData(usage_cure=_usage_cure(calls))
     if not all(call.received for call in calls):
         return replace(lacks, tool_calls=True, tools_cure="reply-unreadable")
-    if any(call.received and call.received.calls_in_text for call in calls) or (
-        results_in_text and not has_tools
-    ):
+    if _acts_on_call_in_text(calls) or (results_in_text and not has_tools):
         return replace(lacks, tool_calls=True, tools_cure="tools-in-text")
     if results_in_text:
         return replace(lacks, tool_results=True, tools_cure="results-in-text")
     if request_missed:
         return replace(lacks, tool_results=True, tools_cure="request-unreadable")
     return lacks
+
+
+def _acts_on_call_in_text(calls: list[Call]) -> bool:
+    """Return whether a reply wrote a tool call as text, and a later request holds one more."""
+    known_before = None  # those in the request of that reply, as in a framework's instructions
+    for call in calls:
+        if known_before is not None and (not call.sent or call.sent.calls_in_text > known_before):
+            return True
+        if call.received and call.received.calls_in_text:
+            known_before = call.sent.calls_in_text if call.sent else 0
+    return False
 
 
 def _usage_cure(calls: list[Call]) -> Hint:

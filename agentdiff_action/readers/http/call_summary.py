@@ -14,6 +14,7 @@ from agentdiff_action.readers.http.tool_results import ToolUse, call_of, paired_
 class Sent(Struct, frozen=True, kw_only=True):
     results: tuple[ToolUse, ...]
     results_in_text: bool
+    calls_in_text: int
     instructions_chars: int
     tool_definitions_chars: int
     history: History
@@ -65,6 +66,7 @@ def summarise_request(request: Request, known_results: dict[ToolUse, ToolUse]) -
     return Sent(
         results=tuple(results),
         results_in_text=_ends_with_result_in_text(request),
+        calls_in_text=sum(count_calls_in_text(turn.content) for turn in request.turns),
         instructions_chars=chars(request.instructions),
         tool_definitions_chars=chars(request.tool_definitions),
         history=History(

@@ -29,6 +29,7 @@ from agentdiff_action.readers.http.call_log import CallLog
 
 PATH = "M find weigh! M weigh M"
 CHAT = "http://127.0.0.1/v1/chat/completions"
+REACT = "Thought: Look.\nAction: find\nAction Input: parcel"
 every_api = pytest.mark.parametrize("api", APIS)
 
 
@@ -180,13 +181,18 @@ def test_without_the_requests_failures_are_unknown(api):
 @pytest.mark.parametrize(
     "calls",
     [
-        [said("Thought: Look.\nAction: find\nAction Input: parcel")],
-        [said("x", ("assistant", "<code>find()</code>"), ("user", "Observation:\nA depot"))],
+        [said(REACT), said("x", ("user", f"Where is it?\n{REACT}\nObservation: A depot"), at=1)],
+        [
+            said("<code>find()</code>"),
+            said(
+                "x", ("assistant", "<code>find()</code>"), ("user", "Observation:\nA depot"), at=1
+            ),
+        ],
     ],
 )
 def test_tools_that_are_called_in_text_leave_steps_unknown(calls):
     run = run_of(calls)
-    assert (run.step_count, run.wasted, run.tokens) == (None, None, 10)
+    assert (run.step_count, run.wasted, run.tokens) == (None, None, 20)
     assert cures(run) == ["tools-in-text"]
 
 

@@ -1,61 +1,32 @@
 import base64
 import gzip
 import json
-from datetime import UTC, datetime
 
 import pytest
 import yaml
 from click.testing import CliRunner
 from msgspec.structs import replace
-from support.exchanges import bedrock, exchange, gemini, openai_chat, path_of, scripted
+from support.exchanges import (
+    bedrock,
+    cassette,
+    exchange,
+    gemini,
+    har,
+    openai_chat,
+    path_of,
+    scripted,
+)
 
 from agentdiff_action.cli import commands
 from agentdiff_action.errors import TraceError
 from agentdiff_action.readers import read_file
 
 PATH = "M find weigh! M weigh M"
-HEADERS = {"Authorization": "Bearer SECRET", "Cookie": "session=SECRET"}
 TELEMETRY = exchange("https://example.com/events?key=SECRET", {"event": "SECRET"}, {"ok": True})
 
 
 def encoded(body):
     return base64.b64encode(body).decode()
-
-
-def har(calls, content=lambda body: {"text": body.decode()}, method="POST"):
-    headers = [{"name": name, "value": value} for name, value in HEADERS.items()]
-    entries = [
-        {
-            "startedDateTime": datetime.fromtimestamp(call.start_ms / 1000, UTC).isoformat(),
-            "time": call.end_ms - call.start_ms,
-            "request": {
-                "method": method,
-                "url": call.url,
-                "headers": headers,
-                "postData": {"text": call.request_body.decode()},
-            },
-            "response": {"status": call.status, "content": content(call.response_body)},
-        }
-        for call in calls
-    ]
-    return {"log": {"version": "1.2", "entries": entries}}
-
-
-def cassette(calls, reply=lambda body: {"body": {"string": body.decode()}}, key="interactions"):
-    headers = {name: [value] for name, value in HEADERS.items()}
-    interactions = [
-        {
-            "request": {
-                "method": "POST",
-                "uri": call.url,
-                "headers": headers,
-                "body": call.request_body.decode(),
-            },
-            "response": {"status": {"code": call.status}} | reply(call.response_body),
-        }
-        for call in calls
-    ]
-    return {key: interactions, "version": 1}
 
 
 def polly(body):
