@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from msgspec.structs import replace
 
-from agentdiff_action.model.run import Step
+from agentdiff_action.model.run import Step, StepKind
 
 _IDENTIFIER = re.compile(r"[\w.:/$-]{1,128}")
 # A framework may show a tool under a title, such as "Search the web".
@@ -43,7 +43,7 @@ def with_safe_names(steps: Sequence[Step], *, titles_allowed: bool) -> Sequence[
 
     Titles are for names that a framework wrote. Names that the model wrote must be identifiers.
     """
-    changed = {}
+    changed: dict[tuple[StepKind, str], str] = {}
     for kind, name in {(step.kind, step.name) for step in steps}:
         if kind == "model":
             safe_name = without_account(name)
