@@ -1,0 +1,1 @@
+"""The proxy's process. It imports mitmproxy and the standard library, and no other part of ours."""
