@@ -20,7 +20,7 @@ from agentdiff_action.history.data_branch import HistoryError
 from agentdiff_action.history.storing import store
 from agentdiff_action.model.history import StoredHistory
 from agentdiff_action.reports.context import Destination, Origin
-from agentdiff_action.settings import ActionSettings, parse_input
+from agentdiff_action.settings import ActionSettings
 
 _IN_REPORT_DIR = "the job log, and in the files that `report-dir` writes"
 _JOB_SUMMARY = Destination(
@@ -134,16 +134,14 @@ def _store(job: _Job, result: pipeline.Result, target: WriteTarget) -> None:
 
 def _comment_settings(inputs: Mapping[str, str]) -> ActionSettings:
     """Enough to find the comment, even if other settings are wrong."""
-    values, wrong = {}, set()
-    for name in ("comment", "comment-key", "pr-number", "github-token"):
+    typed = {name: inputs[name] for name in ("comment", "comment-key", "pr-number", "github-token")}
+    while True:
         try:
-            if text := inputs[name].strip():
-                values[name.replace("-", "_")] = parse_input(name, text)
-        except SettingError:
-            wrong.add(name)
-    if wrong & {"comment-key", "github-token"}:  # then no comment is ours
-        values["comment"] = "never"
-    return ActionSettings(**values)
+            return ActionSettings.parse_each(typed)
+        except SettingError as error:
+            del typed[error.setting]
+            if error.setting in ("comment-key", "github-token"):  # then no comment is ours
+                typed["comment"] = "never"
 
 
 def _verdict(result: pipeline.Result, settings: ActionSettings, commit: str) -> str:

@@ -1,15 +1,14 @@
 """The library's entry point: cases in, a report out."""
 
+import os
 from collections.abc import Iterable
 from dataclasses import dataclass
 
 from agentdiff_action import pipeline
-from agentdiff_action.errors import SettingError
 from agentdiff_action.model.outcome import Outcome, Winner
 from agentdiff_action.reports.text import summary
-from agentdiff_action.settings import Settings
-from agentdiff_action.settings.tolerance import parse_tolerance
-from agentdiff_action.sources.named import NamedCase
+from agentdiff_action.settings.comparing import LibrarySettings
+from agentdiff_action.settings.file_inputs import ListedCase
 
 
 @dataclass(frozen=True)
@@ -69,7 +68,7 @@ class BenchmarkReport:
 
     def to_json(self) -> str:
         """The JSON report, as text."""
-        return pipeline.in_full(self._result).json()
+        return self._result.json()
 
 
 def run_benchmark(
@@ -80,8 +79,21 @@ def run_benchmark(
     `workers` is the size of a thread pool; None is sequential. `tolerance` makes near values
     equal: `"5%"`, or `"latency=10%, tokens=2%"`. A wrong one of either raises `ValueError`.
     """
-    if workers is not None and (not isinstance(workers, int) or workers < 1):
-        raise SettingError(f"workers: {workers!r} is not allowed; use a whole number from 1 up")
-    settings = Settings(tolerance=parse_tolerance(tolerance), workers=workers, fail_on=())
-    named = [NamedCase(name=str(case.name), a=case.agent_a, b=case.agent_b) for case in cases]
-    return BenchmarkReport(pipeline.compare(settings, named=named, brief=True))
+    options = {"workers": workers, "tolerance": tolerance}
+    settings = LibrarySettings.parse_each(
+        {name: str(value) for name, value in options.items() if value is not None}
+    )
+    listed = tuple(
+        ListedCase(name=str(case.name), a=_sources(case.agent_a), b=_sources(case.agent_b))
+        for case in cases
+    )
+    return BenchmarkReport(pipeline.compare(settings.model_copy(update={"cases": listed})))
+
+
+def _sources(side: object) -> tuple[object, ...]:
+    """Return each of a list of paths, or else the one path or trace."""
+    if side is None:
+        return ()
+    if isinstance(side, list | tuple) and all(isinstance(each, str | os.PathLike) for each in side):
+        return tuple(side)
+    return (side,)

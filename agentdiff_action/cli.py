@@ -15,15 +15,13 @@ from agentdiff_action import __version__, pipeline
 from agentdiff_action.analysis.pricing.price_list import PriceList
 from agentdiff_action.errors import SettingError, TraceError
 from agentdiff_action.model.cases import RunSet
-from agentdiff_action.readers import ReadOptions
 from agentdiff_action.reports.escaping import printable
 from agentdiff_action.reports.inspection import inspection_json, inspection_text
 from agentdiff_action.reports.text import Tone
 from agentdiff_action.reports.wording.phrases import counted
-from agentdiff_action.settings import Settings, parse_input
-from agentdiff_action.sources.inspected import read_inspected
+from agentdiff_action.settings import Settings
 from agentdiff_action.sources.loading import Loader
-from agentdiff_action.sources.pairings import labelled
+from agentdiff_action.sources.single_side import load_by_file
 
 _COLOURS = {"a": "blue", "b": "yellow", "error": "red"}
 _QUIET_SECONDS = 0.5  # work shorter than this needs no progress
@@ -129,13 +127,10 @@ def compare(
 
     Exits with 0 when done, 1 when --fail-on trips, and 2 on a wrong setting.
     """
-    # Or pydantic would search the environment for plugins, and import all that it finds.
-    os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "__all__")
-    typed = {name.replace("_", "-"): value for name, value in options.items()}
+    typed = _by_input_name(options)
     with _exit_on_wrong_setting():
         settings = Settings.parse(typed | _sides(sides, typed) | {"fail-on": ",".join(fail_on)})
-        brief = output == "text" and not (settings.report_dir or settings.template)
-        result = pipeline.compare(settings, progress=_show_progress, brief=brief)
+        result = pipeline.compare(settings, progress=_show_progress)
         report = _report(result, output)
         pipeline.write_reports(result, settings)
     click.echo(report)
@@ -161,12 +156,12 @@ def inspect(files: tuple[str, ...], as_json: bool, **options: str | None) -> Non
 
     Exits with 1 if any file cannot be read.
     """
-    loader = Loader(options=_read_options(options), progress=_show_progress)
+    loader = _loader(options)
     status, gap = 0, ""
     for typed in files:
         with _exit_on_wrong_setting():
-            inspected = read_inspected(typed, loader)
-        for file, content in inspected.by_file.items():
+            by_file, skipped = load_by_file(typed, loader)
+        for file, content in by_file.items():
             for problem in content.problems:
                 status = 1
                 if as_json:
@@ -179,8 +174,8 @@ def inspect(files: tuple[str, ...], as_json: bool, **options: str | None) -> Non
                 else:
                     click.echo(gap + inspection_text(file, run, _paint))
                     gap = "\n"
-        if inspected.passed_over:
-            _tell("Warning", f"Passed over {counted(inspected.passed_over, 'file')} in {typed}.")
+        if skipped:
+            _tell("Warning", f"Skipped {counted(skipped, 'file')} in {typed}.")
     sys.exit(status)
 
 
@@ -239,7 +234,7 @@ def snapshot(traces: str, file: Path, **options: str | None) -> None:
 
     Exits with 1, and writes nothing, if any trace cannot be read.
     """
-    loader = Loader(options=_read_options(options), progress=_show_progress)
+    loader = _loader(options)
     try:
         with _exit_on_wrong_setting():
             runs = pipeline.snapshot(traces, file, loader)
@@ -259,26 +254,41 @@ def _exit_on_wrong_setting() -> Iterator[None]:
         sys.exit(2)
 
 
-def _read_options(options: dict[str, str | None]) -> ReadOptions:
+def _by_input_name(options: dict[str, str | None]) -> dict[str, str | None]:
+    # Or pydantic would search the environment for plugins, and import all that it finds.
+    os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "__all__")
+    return {name.replace("_", "-"): value for name, value in options.items()}
+
+
+def _loader(options: dict[str, str | None]) -> Loader:
     with _exit_on_wrong_setting():
-        given = {
-            name: parse_input(name.replace("_", "-"), text)
-            for name, text in options.items()
-            if text
-        }
-    return ReadOptions(**given)
+        return Loader(Settings.parse_each(_by_input_name(options)), _show_progress)
 
 
 def _sides(sides: tuple[str, ...], typed: dict[str, str | None]) -> dict[str, str]:
     if len(sides) == 2 or (len(sides) == 1 and typed["agent-b"]):
         given = dict(zip(("agent-a", "agent-b"), sides, strict=False))
     elif len(sides) > 2:
-        given = {"agents": json.dumps(labelled(sides), ensure_ascii=False)}
+        given = {"agents": json.dumps(_labelled(sides), ensure_ascii=False)}
     else:
         given = {"agents": sides[0]} if sides else {}
     if twice := [name for name in given if typed[name]]:
-        raise SettingError(f"{twice[0]}: given twice; use A and B, or the options, but not both")
+        raise SettingError(
+            "given twice; use A and B, or the options, but not both", setting=twice[0]
+        )
     return given
+
+
+def _labelled(sides: tuple[str, ...]) -> dict[str, str]:
+    """Give each side a label: the agent that it picks, or what sets its path apart."""
+    labels = [side.partition("#")[2] for side in sides]
+    if len(set(labels) - {""}) < len(sides):
+        paths = [Path(side).parts for side in sides]
+        shared = set.intersection(*map(set, paths))
+        labels = ["/".join(part for part in path if part not in shared) for path in paths]
+    if len(set(labels) - {""}) < len(sides):
+        labels = [f"{side} ({number})" for number, side in enumerate(sides, 1)]
+    return dict(zip(labels, sides, strict=True))
 
 
 def _report(result: pipeline.Result, output: str) -> str:

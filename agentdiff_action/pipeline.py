@@ -5,26 +5,21 @@ Jinja, YAML and the JSON report's models are imported only by the runs that use 
 
 import gc
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
 from msgspec import Struct
-from msgspec.structs import replace
 
 from agentdiff_action import runfile
-from agentdiff_action.analysis.explanation import explained
-from agentdiff_action.analysis.pricing.price_list import PriceList
 from agentdiff_action.analysis.suite import compare_all
 from agentdiff_action.analysis.totals.leaderboard import ranking_of
 from agentdiff_action.atomic import write_atomically
-from agentdiff_action.errors import SettingError, TraceError
-from agentdiff_action.model.causes import Rates
-from agentdiff_action.model.comparison import Comparison, Pairing
+from agentdiff_action.errors import SettingError
+from agentdiff_action.model.comparison import Comparison
 from agentdiff_action.model.history import StoredHistory
 from agentdiff_action.model.ranking import Ranking
 from agentdiff_action.model.run import Run
-from agentdiff_action.readers import ReadOptions
 from agentdiff_action.reports.context import Destination, Origin, UserTemplate
 from agentdiff_action.reports.escaping import plain_quoting
 from agentdiff_action.reports.gates import gate_sentence
@@ -32,10 +27,9 @@ from agentdiff_action.reports.log import log_text
 from agentdiff_action.reports.remarks import remark_text
 from agentdiff_action.reports.text import Paint, unpainted
 from agentdiff_action.settings import Settings
-from agentdiff_action.sources import pairings
 from agentdiff_action.sources.loading import Loader, Progress
-from agentdiff_action.sources.named import NamedCase, read_named
-from agentdiff_action.sources.sides import no_match, read_whole
+from agentdiff_action.sources.pairings import load_pairings
+from agentdiff_action.sources.single_side import load_every_run
 
 UNCUT = Destination(budget_bytes=sys.maxsize, full=True, rest_is_in="report.json")
 
@@ -96,40 +90,21 @@ class Result(Struct, frozen=True, kw_only=True):
 
 
 def compare(
-    settings: Settings,
-    *,
-    named: Sequence[NamedCase] | None = None,
-    memory: StoredHistory | None = None,
-    progress: Progress | None = None,
-    brief: bool = False,
+    settings: Settings, *, memory: StoredHistory | None = None, progress: Progress | None = None
 ) -> Result:
-    """`named` are the library's cases, which take the place of the settings' sides.
-
-    A `brief` result serves for the text alone, until `in_full` completes it.
-    """
-    template = _load_template(settings)
-    rules = replace(settings.rules, prices=_load_prices(settings))
-    options = ReadOptions(format=settings.format, case_from=settings.case_from)
-    loader = Loader(options=options, workers=settings.workers, progress=progress)
+    """Load the runs that the settings name, and compare them."""
     with _collector_paused():
-        paired = _pair(settings, named, memory, loader)
-        comparisons = compare_all(paired, rules, memory, brief=brief)
+        paired = load_pairings(settings, memory, progress)
+        comparisons = compare_all(paired, settings.rules, memory)
+    template = settings.template
     ranking = ranking_of(comparisons) if settings.agents else None
     return Result(
         comparison=ranking.best_comparison if ranking else comparisons[0],
         ranking=ranking if len(comparisons) > 1 else None,
         best=ranking.standings[0].label if ranking else "",
-        template=template,
+        template=UserTemplate(path=template.path, source=template.source) if template else None,
         source_warnings=tuple(warning for pairing in paired for warning in pairing.warnings),
     )
-
-
-def in_full(result: Result) -> Result:
-    """For a brief comparison of two agents."""
-    comparison = result.comparison
-    sides = [side for o in comparison.outcomes for side in (o.a, o.b) if side]
-    prices = PriceList(comparison.rules.prices, (run for side in sides for run in side.runs))
-    return replace(result, comparison=explained(comparison, prices))
 
 
 def snapshot(side: str, file: Path, loader: Loader) -> list[Run]:
@@ -138,19 +113,14 @@ def snapshot(side: str, file: Path, loader: Loader) -> list[Run]:
     A trace that cannot be read raises `TraceError`: without it, the file would compare otherwise.
     """
     with _collector_paused():
-        found = read_whole(side, Path(), loader, leave_out=file)
-    if not found.by_case:
-        raise SettingError(no_match("TRACES", side, Path()))
-    problems = [problem for case in found.by_case.values() for problem in case.problems]
-    if problems:
-        others = f" ({len(problems) - 1:,} more cannot be read either)" if problems[1:] else ""
-        raise TraceError(f"{problems[0].file} {problems[0].reason}{others}")
-    runs = list(found.runs)
+        runs = load_every_run(side, loader, leave_out=file)
     try:
         file.parent.mkdir(parents=True, exist_ok=True)
         write_atomically(file, runfile.encode(runs))
     except OSError as error:
-        raise SettingError(f"FILE: {str(file)!r} cannot be written ({error.strerror})") from None
+        raise SettingError(
+            f"{str(file)!r} cannot be written ({error.strerror})", setting="FILE"
+        ) from None
     return runs
 
 
@@ -171,7 +141,8 @@ def write_reports(result: Result, settings: Settings) -> list[Path]:
             write_atomically(path, text + "\n")
     except OSError as error:
         raise SettingError(
-            f"report-dir: {str(folder)!r} cannot be written ({error.strerror}); use another folder"
+            f"{str(folder)!r} cannot be written ({error.strerror}); use another folder",
+            setting="report-dir",
         ) from None
     return [*new_folders, *reports]
 
@@ -189,44 +160,3 @@ def _collector_paused() -> Iterator[None]:
     finally:
         if was_enabled:
             gc.enable()
-
-
-def _pair(
-    settings: Settings,
-    named: Sequence[NamedCase] | None,
-    memory: StoredHistory | None,
-    loader: Loader,
-) -> list[Pairing]:
-    root, labels = settings.working_directory, settings.labels
-    if named is not None:
-        return [pairings.of_named(read_named(named, loader), labels)]
-    if settings.cases:
-        from agentdiff_action.sources.listed import read_listed
-
-        return [pairings.of_named(read_listed(settings.cases, root, loader), labels)]
-    if settings.agents:
-        return pairings.of_agents(settings.agents, root, loader)
-    if memory and not settings.agent_a:
-        return [pairings.of_stored(memory.baseline, settings.agent_b, labels, root, loader)]
-    return [pairings.of_sides(settings.agent_a, settings.agent_b, labels, root, loader)]
-
-
-def _load_prices(settings: Settings) -> dict[str, Rates]:
-    if not settings.prices:
-        return {}
-    from agentdiff_action.sources.own_prices import read_prices
-
-    return read_prices(settings.prices, settings.working_directory)
-
-
-def _load_template(settings: Settings) -> UserTemplate | None:
-    if settings.template is None:
-        return None
-    path = settings.working_directory / settings.template
-    try:
-        return UserTemplate(path=str(path), source=path.read_text(encoding="utf-8-sig"))
-    except OSError as error:
-        fault = f"cannot be opened ({error.strerror}); give the path of a Jinja template"
-    except UnicodeDecodeError:
-        fault = "is not UTF-8 text; save it as UTF-8"
-    raise SettingError(f"template: {str(path)[:200]!r} {fault}")

@@ -1,6 +1,8 @@
 """The names that the `format` input takes, one for each reader."""
 
-FORMAT_NAMES = (
+from typing import Literal
+
+FormatName = Literal[
     "agent-framework",
     "agentdiff",
     "agentdiff-runs",
@@ -35,4 +37,4 @@ FORMAT_NAMES = (
     "tau-bench",
     "vcr",
     "vercel-ai",
-)
+]

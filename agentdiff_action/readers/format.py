@@ -8,12 +8,19 @@ from typing import Any
 from msgspec import Struct
 
 from agentdiff_action.json_values import Json, blocks, records, text
+from agentdiff_action.model.formats import FormatName
 from agentdiff_action.model.run import Run
-from agentdiff_action.readers.options import ReadOptions
 
 DOCS_POINTER = "see docs/traces.md in agentdiff-action"
 
 _OPENING_ROWS = 4
+
+
+class ReadOptions(Struct, frozen=True, kw_only=True):
+    """What a user may say about how files are read."""
+
+    format: FormatName | None = None  # None to go by the content
+    case_from: str = ""  # the attribute or field that names each run in a file of several
 
 
 class Marks(Struct, frozen=True, kw_only=True):
@@ -68,7 +75,7 @@ class Source(Struct, frozen=True, kw_only=True, dict=True):
 class Format(Struct, frozen=True):
     """A format of JSON. No two may match one source, unless one of them is `general`."""
 
-    name: str
+    name: FormatName
     matches: Callable[[Source], bool]
     read: Callable[[Source], list[Run]]
     general: bool = False  # common ground for other formats, so it takes only what they leave
@@ -87,7 +94,7 @@ class File(Struct, frozen=True, kw_only=True):
 class FileFormat(Struct, frozen=True):
     """A format that is known by its bytes, such as YAML or an archive."""
 
-    name: str
+    name: FormatName
     matches: Callable[[File], bool]
     read: Callable[[File], list[Run]]
     extensions: tuple[str, ...] = ()

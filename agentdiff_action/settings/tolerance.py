@@ -1,39 +1,34 @@
 """`tolerance` as people type it."""
 
-from agentdiff_action.errors import SettingError
 from agentdiff_action.model.measures import MEASURES, MeasureName
 from agentdiff_action.model.rules import Tolerance
-from agentdiff_action.settings.amounts import AmountError, Entry, amount_of, entries_in
+from agentdiff_action.settings.amounts import AmountError, TypedAmount, amounts_in, quoting
 
-_ALLOWED = (
+_HINT = (
     "write one percentage for all, such as 5%, or percentages and amounts for some of "
     f"{', '.join(MEASURES)}, such as latency=10%, latency=500ms, tokens=2%"
 )
 
 
-def parse_tolerance(typed: object) -> dict[MeasureName, Tolerance]:
-    """A percentage with no name is for every measure that has none of its own."""
-    text = "" if typed is None else str(typed)
-    try:
-        return _tolerances(text)
-    except AmountError as fault:
-        raise SettingError(f"tolerance: {text[:200]!r} {fault}") from None
+def parse_tolerance(typed: str) -> dict[MeasureName, Tolerance]:
+    """Return every measure's tolerance. Raises `ValueError`.
 
-
-def _tolerances(typed: str) -> dict[MeasureName, Tolerance]:
+    A percentage with no name is for every measure that has none of its own.
+    """
     shares: dict[MeasureName | None, float] = {}
     amounts: dict[MeasureName, float] = {}
-    for entry in entries_in(typed, _ALLOWED):
-        measure = entry.measure
-        is_share = _is_share(entry)
-        if measure in (shares if is_share else amounts):
-            raise AmountError(f"sets {measure or 'the tolerance for all'} twice; {_ALLOWED}")
-        if is_share:
-            shares[measure] = float(entry.number / 100)
-        elif measure:
-            amounts[measure] = amount_of(entry, measure)
-        else:
-            raise AmountError(f"has an amount without its measure's name; {_ALLOWED}")
+    with quoting(typed):
+        for amount in amounts_in(typed, _HINT):
+            measure = amount.measure
+            is_share = _is_share(amount)
+            if measure in (shares if is_share else amounts):
+                raise AmountError(f"sets {measure or 'the tolerance for all'} twice; {_HINT}")
+            if is_share:
+                shares[measure] = float(amount.number / 100)
+            elif measure:
+                amounts[measure] = amount.value_for(measure)
+            else:
+                raise AmountError(f"has an amount without its measure's name; {_HINT}")
     for_all = shares.get(None, 0)
     return {
         name: Tolerance(share=shares.get(name, for_all), amount=amounts.get(name, 0))
@@ -41,14 +36,14 @@ def _tolerances(typed: str) -> dict[MeasureName, Tolerance]:
     }
 
 
-def _is_share(entry: Entry) -> bool:
-    """A bare number is refused where it could as well be a percentage that lost its sign."""
-    if entry.suffix or entry.has_noun:
-        return entry.suffix == "%"
-    if not entry.number:
+def _is_share(amount: TypedAmount) -> bool:
+    """Return whether it is a percentage. A bare number that could be one is refused."""
+    if amount.suffix or amount.has_noun:
+        return amount.suffix == "%"
+    if not amount.number:
         return True
-    number, digits = entry.number, entry.digits
-    match entry.measure:
+    number, digits = amount.number, amount.digits
+    match amount.measure:
         case "score":
             return False
         case "steps" | "wasted" if number.denominator == 1:

@@ -1,1 +1,1 @@
-"""Paths, patterns and `cases` → RunSets. Files are read first, and their runs grouped after."""
+"""Settings → each case's runs on each side. Files are found, then loaded, then paired."""

@@ -2,6 +2,7 @@
 
 import logging
 import os
+import re
 from collections.abc import Callable, Iterable, Sequence, Set
 from pathlib import Path
 from typing import NamedTuple
@@ -9,6 +10,7 @@ from typing import NamedTuple
 from msgspec import Struct
 from msgspec.structs import replace
 
+from agentdiff_action.errors import OUTSIDE_WORKSPACE
 from agentdiff_action.readers.formats.claude_code import is_subagent_log
 from agentdiff_action.readers.harnesses.common import normal
 from agentdiff_action.readers.harnesses.folders import CONVERSATION_STATE, side_files
@@ -22,7 +24,7 @@ from agentdiff_action.sources.patterns import (
     literals,
 )
 
-_OUR_PAGES = ("report.md", "report.html")
+_OUR_FILES = re.compile(r"report\.md|report\.html|.*\.replies")  # written beside traces
 
 _log = logging.getLogger(__name__)
 
@@ -33,10 +35,10 @@ class Found(NamedTuple):
 
 
 class Matches(Struct, frozen=True, kw_only=True, eq=False):
-    typed: str = ""  # less `#AGENT`
+    typed: str = ""  # without `#AGENT`
     agent: str = ""
     files: Sequence[Found] = ()  # in name order
-    passed_over: Sequence[Path] = ()  # by their names alone
+    skipped: Sequence[Path] = ()  # files that are no traces
     is_one_file: bool = False
     allows_repeats: bool = False
     specificity: int = 0  # how much of the path is spelled out
@@ -51,13 +53,13 @@ class Finder:
         self._found: dict[str, Matches] = {}
 
     def find(self, typed: str) -> Matches:
-        """A path that exists is taken literally, before it is tried as a pattern or with `#`."""
+        """Find a file, a folder or a pattern. A path that exists is taken literally first."""
         if typed not in self._found:
             self._found[typed] = _with_agent(typed, self._matches)
         return self._found[typed]
 
     def find_literally(self, typed: str) -> Matches:
-        """Takes no pattern. What holds no trace is left for the reader to refuse."""
+        """Find a file or a folder. One that holds no trace is left for the reader to refuse."""
         if typed not in self._found:
             matches = _with_agent(typed, self._existing)
             self._found[typed] = matches if matches.files else one_file(typed, self._root)
@@ -90,27 +92,31 @@ class Finder:
 
     def _search(self, base: Path, segments: list[str]) -> Matches:
         pattern = compile_pattern(segments)
-        entries = self._listing(base, segments).candidates(literals(f"/{'/'.join(segments)}/"))
+        entries = self._listing(base, segments).candidates(literals("/".join(segments)))
         matched = {e.on_disk: match for e in entries if (match := pattern.fullmatch(e.name))}
         roles = side_files(base, list(matched))
         plain_stems = {stem(name) for name in matched if is_plain_json(name) and name not in roles}
         # A pattern that leaves the extension open still means trace files only.
         any_extension = not literals(segments[-1])[-1]
-        files, passed_over = [], []
+        files, skipped = [], []
         for name, match in matched.items():
             path, bare = base / name, stem(name)
-            if roles.get(name) == "part" or is_subagent_log(path) or path.name in _OUR_PAGES:
+            if (
+                roles.get(name) == "part"
+                or is_subagent_log(path)
+                or _OUR_FILES.fullmatch(path.name)
+            ):
                 _log.debug("%s is no run of its own", path)
                 continue
             is_second_copy = bare in plain_stems and not is_plain_json(name)
             if name in roles or is_second_copy or (any_extension and bare == name):
-                passed_over.append(path)
+                skipped.append(path)
                 continue
             if path.name == CONVERSATION_STATE:  # its folder is the run
                 bare = bare.rpartition("/")[0] or bare
             files.append(Found(case_name(match, len(normal(bare))), path))
         files.sort(key=lambda file: (file.name, str(file.path)))
-        return Matches(files=files, passed_over=sorted(passed_over))
+        return Matches(files=files, skipped=sorted(skipped))
 
     def _listing(self, base: Path, segments: list[str]) -> Listing:
         depth = None if "**" in segments else len(segments)
@@ -122,7 +128,7 @@ class Finder:
 
 
 def one_file(typed: str, root: Path) -> Matches:
-    """A file that is named outright. If it is missing, that is an error."""
+    """Match a file that is named outright. If it is missing, reading it gives the error."""
     path = root / typed
     name = stem(path.name)
     if path.name == CONVERSATION_STATE:
@@ -132,7 +138,7 @@ def one_file(typed: str, root: Path) -> Matches:
 
 
 def without_claimed(ours: Matches, by: Iterable[Matches]) -> Matches:
-    """A file that both sides match belongs to the more specific one, unless agents part them."""
+    """Drop the files that a more specific side matches too, unless it picks another agent."""
     closer = (
         theirs
         for theirs in by
@@ -142,7 +148,7 @@ def without_claimed(ours: Matches, by: Iterable[Matches]) -> Matches:
 
 
 def without_paths(matches: Matches, unwanted: Set[str]) -> Matches:
-    """`unwanted` are absolute paths."""
+    """Drop the files whose absolute paths are `unwanted`."""
     if not unwanted:
         return matches
     kept = [file for file in matches.files if os.path.abspath(file.path) not in unwanted]
@@ -153,8 +159,19 @@ def absolute_paths(matches: Matches) -> set[str]:
     return {os.path.abspath(file.path) for file in matches.files}
 
 
+def no_match(typed: str, root: Path) -> str:
+    """Return the message for a side that matches no trace."""
+    hint = "give a file, a folder of traces such as .json or .jsonl files, or a pattern"
+    if Path(typed).is_absolute() or typed.startswith(".."):
+        hint += OUTSIDE_WORKSPACE
+    elif "\n" in typed or "," in typed:
+        hint += " (only one: for several, use `cases`)"
+    where = "" if root == Path() else f" under {str(root)!r}"
+    return f"{typed!r} matches no trace file{where}; {hint}"
+
+
 def _with_agent(typed: str, find: Callable[[str], Matches]) -> Matches:
-    """Paths and agents' names may both hold `#`, so the longest path that finds a file wins."""
+    """Split off `#AGENT`. Both parts may hold `#`, so the longest path that finds a file wins."""
     whole = find(typed)
     path = typed
     while not whole.files and (path := path.rpartition("#")[0]):

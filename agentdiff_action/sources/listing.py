@@ -2,15 +2,16 @@
 
 import os
 import re
-from collections import defaultdict
+from bisect import bisect_left
 from collections.abc import Iterator, Sequence
+from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
 from agentdiff_action.errors import SettingError
 from agentdiff_action.readers.harnesses.common import normal
 
-_FRAGMENT_LENGTHS = (16, 8, 4, 2)  # a few, as each takes an index of its own
+_FEW_ENTRIES = 50
 
 
 class Entry(NamedTuple):
@@ -19,41 +20,48 @@ class Entry(NamedTuple):
 
 
 class Listing:
-    """`depth` is None for any. A hidden file or folder is listed only if `dotted` matches it."""
+    """The files under one folder.
+
+    `depth` is None for any. A hidden file or folder is listed only if `dotted` matches it.
+    """
 
     def __init__(self, folder: Path, depth: int | None, dotted: Sequence[re.Pattern[str]]) -> None:
         names = _walk(str(folder), "", depth, dotted, frozenset())
-        self._entries = [Entry(normal(name), name) for name in names]
-        self._indexes: dict[int, dict[str, list[Entry]]] = {}
-        self._was_asked = False
+        self._entries = sorted(Entry(normal(name), name) for name in names)
+        self._by_literal: dict[str, list[Entry]] = {}
 
     def candidates(self, literals: Sequence[str]) -> Sequence[Entry]:
-        """Every entry whose `/name/` holds all of these texts, and few others.
+        """Return the entries that a pattern with this text between its wildcards might match.
 
         Without this, a pattern for each of many cases would be tried on every case's files.
         """
-        if not self._was_asked:  # one pattern does not repay an index
-            self._was_asked = True
+        prefix = literals[0].rpartition(".")[0] or literals[0]  # `.json` matches in any case
+        start, end = (bisect_left(self._entries, (key,)) for key in (prefix, f"{prefix}\U0010ffff"))
+        if end - start <= _FEW_ENTRIES:
+            return self._entries[start:end]
+        return min(map(self._containing, literals), key=len)
+
+    def _containing(self, literal: str) -> list[Entry]:
+        literal = literal.strip("/\0").casefold()  # `**/` may match no folder at all
+        if not literal:
             return self._entries
-        fewest: Sequence[Entry] = self._entries
-        for literal in map(str.casefold, literals):
-            if length := next((n for n in _FRAGMENT_LENGTHS if n <= len(literal)), None):
-                index = self._index(length)
-                holders = (index.get(fragment, ()) for fragment in _fragments(literal, length))
-                fewest = min(fewest, *holders, key=len)
-        return fewest
+        if literal not in self._by_literal:
+            found = self._by_literal[literal] = []
+            end = 0
+            while (start := self._all_names.find(literal, end)) >= 0:
+                index = bisect_left(self._name_ends, start)
+                found.append(self._entries[index])
+                end = self._name_ends[index]
+        return self._by_literal[literal]
 
-    def _index(self, length: int) -> dict[str, list[Entry]]:
-        if length not in self._indexes:
-            index = self._indexes[length] = defaultdict(list)
-            for entry in self._entries:
-                for fragment in _fragments(f"/{entry.name}/".casefold(), length):
-                    index[fragment].append(entry)
-        return self._indexes[length]
+    @cached_property
+    def _all_names(self) -> str:
+        """Every name in one string, which is searched far faster than a list."""
+        return "".join(f"{entry.name.casefold()}\0" for entry in self._entries)
 
-
-def _fragments(text: str, length: int) -> set[str]:
-    return {text[start : start + length] for start in range(len(text) - length + 1)}
+    @cached_property
+    def _name_ends(self) -> list[int]:
+        return [end.start() for end in re.finditer("\0", self._all_names)]
 
 
 def _walk(
@@ -63,7 +71,7 @@ def _walk(
     dotted: Sequence[re.Pattern[str]],
     above: frozenset[str],
 ) -> Iterator[str]:
-    """Links are followed, but not in a circle."""
+    """Yield the files' relative paths. Links are followed, but not in a circle."""
     real = os.path.realpath(folder)
     if real in above or not os.path.isdir(real):
         return

@@ -1,68 +1,85 @@
-"""Read files, each once. One that cannot be read becomes a problem, and stops nothing."""
+"""Matched files → their runs. A file that cannot be read becomes a problem, and stops nothing."""
 
 import logging
-import os
-import time
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import suppress
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
 from pathlib import Path
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from agentdiff_action.errors import MissingTraceError, TraceError
 from agentdiff_action.model.cases import Problem, RunSet
-from agentdiff_action.readers import ReadOptions, read_file
-from agentdiff_action.sources.processes import read_in_processes, useful_processes
+from agentdiff_action.model.run import Run
+from agentdiff_action.readers.format import ReadOptions
+from agentdiff_action.readers.read import read_file
+from agentdiff_action.settings import Settings
+from agentdiff_action.sources.agents import agents_of, is_of
+from agentdiff_action.sources.finding import Finder, Matches
+from agentdiff_action.sources.parallel import read_all
+from agentdiff_action.sources.sifting import only_traces
 
 Progress = Callable[[Iterator[RunSet], int], Iterable[RunSet]]  # given the number of files
-
-_PROBED_FILES = 5
-_SLOW_SECONDS = 0.001  # a local disk takes a small part of this to open a file
 
 _log = logging.getLogger(__name__)
 
 
-class Loader(Struct, frozen=True, kw_only=True):
-    options: ReadOptions
-    workers: int | None = None
-    progress: Progress | None = None
+class Traces(Struct, frozen=True, kw_only=True):
+    """What one path or pattern holds: only traces, and only the runs of the agent it picks."""
 
-    def load(self, paths: Iterable[Path]) -> dict[Path, RunSet]:
-        distinct = list(dict.fromkeys(paths))
-        contents = self._read_in_order(distinct)
-        shown = self.progress(contents, len(distinct)) if self.progress else contents
-        return dict(zip(distinct, shown, strict=True))
+    matches: Matches
+    contents: Sequence[RunSet]  # of each of the matched files
+    agents: Sequence[str]  # all that the files name, if one was picked
 
-    def _read_in_order(self, paths: list[Path]) -> Iterator[RunSet]:
-        """Parsing holds Python's global lock, so threads pay only where they wait for storage."""
-        read = partial(_read, options=self.options)
-        if self.workers not in (None, 1) and _is_storage_slow(paths):
-            from concurrent.futures import ThreadPoolExecutor
+    @property
+    def runs(self) -> list[Run]:
+        return [run for content in self.contents for run in content.runs]
 
-            _log.debug("Files are slow to open, so %d threads read them", self.workers)
-            with ThreadPoolExecutor(self.workers) as pool:
-                yield from pool.map(read, paths)
-        elif _log.isEnabledFor(logging.DEBUG):  # a log stays in order
-            yield from map(read, paths)
-        elif (processes := useful_processes(paths)) > 1:
-            yield from read_in_processes(paths, read, processes)
-        else:
-            yield from map(read, paths)
+    @property
+    def problems(self) -> list[Problem]:
+        return [problem for content in self.contents for problem in content.problems]
+
+    @property
+    def misses_its_agent(self) -> bool:
+        """Whether the files were all read, and none has a run of the agent that was picked."""
+        return bool(self.contents) and all(content == RunSet() for content in self.contents)
 
 
-def _is_storage_slow(paths: list[Path]) -> bool:
-    """It takes two slow files to say so, as a busy machine can delay any one."""
-    probed = paths[:: len(paths) // _PROBED_FILES + 1]
-    return sum(1 for path in probed if _seconds_to_open(path) > _SLOW_SECONDS) > 1
+class Loader:
+    """Finds and reads traces as the settings say."""
+
+    def __init__(self, settings: Settings, progress: Progress | None = None) -> None:
+        self.root = settings.working_directory
+        self.finder = Finder(self.root)
+        self._settings = settings
+        self._progress = progress
+
+    def load(self, found: Sequence[Matches]) -> list[Traces]:
+        """Return the traces of each of `found`. A file that several of them match is read once."""
+        settings = self._settings
+        options = ReadOptions(format=settings.format, case_from=settings.case_from)
+        paths = list(dict.fromkeys(file.path for matches in found for file in matches.files))
+        contents = read_all(
+            partial(_read, options=options),
+            paths,
+            workers=settings.workers,
+            may_start_processes=settings.may_start_processes,
+        )
+        shown = self._progress(contents, len(paths)) if self._progress else contents
+        by_path = dict(zip(paths, shown, strict=True))
+        return [_picked(only_traces(matches, by_path), by_path) for matches in found]
 
 
-def _seconds_to_open(path: Path) -> float:
-    started = time.perf_counter()
-    if os.path.isfile(path):  # opening a pipe would wait for ever
-        with suppress(OSError), open(path, "rb") as file:  # the reader will say what is wrong
-            file.read(1)
-    return time.perf_counter() - started
+def _picked(matches: Matches, by_path: dict[Path, RunSet]) -> Traces:
+    contents = [by_path[file.path] for file in matches.files]
+    if not matches.agent:
+        return Traces(matches=matches, contents=contents, agents=())
+    picked = [
+        replace(content, runs=tuple(run for run in content.runs if is_of(run, matches.agent)))
+        for content in contents
+    ]
+    agents = agents_of(run for content in contents for run in content.runs)
+    return Traces(matches=matches, contents=picked, agents=agents)
 
 
 def _read(path: Path, options: ReadOptions) -> RunSet:

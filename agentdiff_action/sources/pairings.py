@@ -1,122 +1,148 @@
-"""Each way of naming the sides → the baseline paired with each candidate."""
+"""Settings → the baseline paired with each candidate, however the sides were named."""
 
-import os
+import logging
 from collections.abc import Mapping, Sequence
-from pathlib import Path
 
 from msgspec.structs import replace
 
 from agentdiff_action.errors import SettingError
-from agentdiff_action.model.cases import LETTERS, SIDES, Side
+from agentdiff_action.model.cases import LETTERS, SIDES, Case, RunSet, Side
 from agentdiff_action.model.comparison import Pairing, Remark
-from agentdiff_action.model.history import Baseline
-from agentdiff_action.sources.loading import Loader
-from agentdiff_action.sources.named import NamedRuns
-from agentdiff_action.sources.sides import (
-    SideRuns,
-    group_runs,
-    no_match,
-    pair,
-    read_agents,
-    read_sides,
-)
+from agentdiff_action.model.history import StoredHistory
+from agentdiff_action.settings.comparing import LibrarySettings, Settings
+from agentdiff_action.sources.agents import agents_of, by_agent, several_agents_error
+from agentdiff_action.sources.finding import no_match, without_claimed
+from agentdiff_action.sources.listed_cases import find_listed, find_literal, load_listed
+from agentdiff_action.sources.loading import Loader, Progress
+from agentdiff_action.sources.sides import SideRuns, side_of_runs, side_of_traces
+from agentdiff_action.sources.task_sets import has_full_name, with_full_name
 
-Labels = Mapping[Side, str]
-
-_SHAPE = "each agent's label with its traces, such as small: runs/small, the baseline first"
-_EACH_AN_AGENT = (
+_EACH_FILE_AN_AGENT = (
     "Each file is taken as an agent of its own. "
     "If a shell has expanded a pattern, put it in quotes."
 )
 
-
-def of_named(named: NamedRuns, labels: Labels) -> Pairing:
-    remark = Remark(about="files-passed-over", count=named.passed_over)
-    remarks = (remark,) if named.passed_over else ()
-    return Pairing(labels=labels, cases=named.cases, remarks=remarks, warnings=named.warnings)
+_log = logging.getLogger(__name__)
 
 
-def of_sides(agent_a: str, agent_b: str, labels: Labels, root: Path, loader: Loader) -> Pairing:
-    a, b = read_sides([agent_a, agent_b], root, loader)
-    if not b.by_case:
-        raise SettingError(no_match("agent-b", agent_b, root))
-    if labels == LETTERS and a.agent and b.agent and a.agent != b.agent:
-        labels = {"a": a.agent, "b": b.agent}
-    no_a = f"{no_match('agent-a', agent_a, root)}. B's traces are reported as unpaired."
-    return _paired(a, b, labels, warnings=() if a.by_case else (no_a,))
+def load_pairings(
+    settings: Settings, history: StoredHistory | None = None, progress: Progress | None = None
+) -> list[Pairing]:
+    """Find, load and pair the runs. There is one pairing for each agent after the first."""
+    loader = Loader(settings, progress)
+    if settings.cases or isinstance(settings, LibrarySettings):
+        return [_of_listed_cases(settings, loader)]
+    if settings.agents:
+        return _of_agents(settings.agents, loader)
+    if history and not settings.agent_a:
+        return [_of_stored_baseline(settings, history, loader)]
+    return [_of_two_sides(settings, loader)]
 
 
-def of_stored(
-    baseline: Baseline | None, agent_b: str, labels: Labels, root: Path, loader: Loader
-) -> Pairing:
-    [b] = read_sides([agent_b], root, loader)
-    if not b.by_case:
-        raise SettingError(no_match("agent-b", agent_b, root))
-    pairing = _paired(group_runs(baseline.runs if baseline else ()), b, labels)
-    return replace(pairing, awaits_baseline=baseline is None)
-
-
-def of_agents(typed: str, root: Path, loader: Loader) -> list[Pairing]:
-    """`typed` is YAML, inline or in a file, or else one side that holds all the agents."""
-    is_inline = "\n" in typed or ": " in typed or typed.startswith('{"')
-    if typed.lower().endswith((".yml", ".yaml")) or (
-        is_inline and not os.path.exists(root / typed)
-    ):
-        sides = _listed_agents(typed, root, loader)
+def _of_listed_cases(settings: Settings, loader: Loader) -> Pairing:
+    warnings: list[str] = []
+    if isinstance(settings, LibrarySettings):
+        found = [find_literal(case, loader) for case in settings.cases]
     else:
-        sides = read_agents(typed, root, loader)
-        _check_several(typed, sides, root)
-    (label_a, a), *candidates = sides.items()
-    warnings = (_EACH_AN_AGENT,) if all(side.lone for side in sides.values()) else ()
-    return [_paired(a, b, {"a": label_a, "b": label_b}, warnings) for label_b, b in candidates]
-
-
-def labelled(sides: Sequence[str]) -> dict[str, str]:
-    """Sides by labels of their own: the agent that each picks, or what sets its path apart."""
-    labels = [side.partition("#")[2] for side in sides]
-    if len(set(labels) - {""}) < len(sides):
-        paths = [Path(side).parts for side in sides]
-        shared = set.intersection(*map(set, paths))
-        labels = ["/".join(part for part in path if part not in shared) for path in paths]
-    if len(set(labels) - {""}) < len(sides):
-        labels = [f"{side} ({number})" for number, side in enumerate(sides, 1)]
-    return dict(zip(labels, sides, strict=True))
-
-
-def _listed_agents(typed: str, root: Path, loader: Loader) -> dict[str, SideRuns]:
-    from agentdiff_action.sources.yaml_input import entries, scalar, yaml_nodes
-
-    nodes = entries("agents", yaml_nodes("agents", typed, root), _SHAPE)
-    paths = [scalar("agents", node, f"the traces of {label!r}") for label, node in nodes.items()]
-    if len(paths) < 2:
-        raise SettingError(f"agents: there is only one; write {_SHAPE}")
-    sides = read_sides(paths, root, loader)
-    for path, side in zip(paths, sides, strict=True):
-        if not side.by_case:
-            raise SettingError(no_match("agents", path, root))
-    return dict(zip(nodes, sides, strict=True))
-
-
-def _check_several(typed: str, sides: Mapping[str, SideRuns], root: Path) -> None:
-    if len(sides) > 1:
-        return
-    [side] = sides.values()
-    if not side.by_case:
-        raise SettingError(no_match("agents", typed, root))
-    for case in side.by_case.values():
-        for problem in case.problems:
-            raise SettingError(f"agents: {problem.file} {problem.reason}")
-    raise SettingError(
-        f"agents: {typed!r} holds one agent; give agent-a and agent-b, or list each agent's traces"
+        found, warnings = find_listed(settings.cases, loader)
+    listed = load_listed(found, loader)
+    _log_cases(listed.cases)
+    remarks = _skipped_remarks(listed.skipped_files, sides=())
+    return Pairing(
+        labels=settings.labels, cases=listed.cases, remarks=remarks, warnings=tuple(warnings)
     )
 
 
-def _paired(a: SideRuns, b: SideRuns, labels: Labels, warnings: tuple[str, ...] = ()) -> Pairing:
-    remarks = [
-        Remark(about="files-passed-over", sides=(side,), count=runs.passed_over)
-        for side, runs in zip(SIDES, (a, b), strict=True)
-        if runs.passed_over
-    ]
+def _of_two_sides(settings: Settings, loader: Loader) -> Pairing:
+    a, b = _load_sides([settings.agent_a, settings.agent_b], loader)
+    _require_cases(b, "agent-b", settings.agent_b, loader)
+    labels = settings.labels
+    if labels == LETTERS and a.agent and b.agent and a.agent != b.agent:
+        labels = {"a": a.agent, "b": b.agent}
+    if a.by_case:
+        return _paired(a, b, labels)
+    no_a = no_match(settings.agent_a, loader.root)
+    return _paired(a, b, labels, (f"agent-a: {no_a}. B's traces are reported as unpaired.",))
+
+
+def _of_stored_baseline(settings: Settings, history: StoredHistory, loader: Loader) -> Pairing:
+    [b] = _load_sides([settings.agent_b], loader)
+    _require_cases(b, "agent-b", settings.agent_b, loader)
+    a = side_of_runs(history.baseline.runs if history.baseline else ())
+    return replace(_paired(a, b, settings.labels), awaits_baseline=history.baseline is None)
+
+
+def _of_agents(agents: Mapping[str, str] | str, loader: Loader) -> list[Pairing]:
+    if isinstance(agents, str):
+        sides = _split_by_agent(agents, loader)
+    else:
+        sides = dict(zip(agents, _load_sides(list(agents.values()), loader), strict=True))
+        for label, side in sides.items():
+            _require_cases(side, "agents", agents[label], loader)
+    (label_a, a), *candidates = sides.items()
+    warnings = (_EACH_FILE_AN_AGENT,) if all(side.lone for side in sides.values()) else ()
+    return [_paired(a, b, {"a": label_a, "b": label_b}, warnings) for label_b, b in candidates]
+
+
+def _load_sides(paths: Sequence[str], loader: Loader) -> list[SideRuns]:
+    """Load sides that must each hold one agent's runs."""
+    found = [loader.finder.find(path) for path in paths]
+    loaded = loader.load([without_claimed(matches, by=found) for matches in found])
+    sides = list(map(side_of_traces, loaded))
+    for matches, side in zip(found, sides, strict=True):
+        if any(len(agents_of(case.runs)) > 1 for case in side.by_case.values()):
+            raise several_agents_error(matches.typed, agents_of(side.runs))
+    return sides
+
+
+def _split_by_agent(path: str, loader: Loader) -> dict[str, SideRuns]:
+    """Return a side for each agent in one path, in name order. Each gets the files' problems."""
+    [whole] = map(side_of_traces, loader.load([loader.finder.find(path)]))
+    _require_cases(whole, "agents", path, loader)
+    runs = by_agent(whole.runs)
+    if len(runs) > 1:
+        return {agent: whole.with_runs(runs[agent]) for agent in sorted(runs)}
+    problem = f"{path!r} holds one agent; give agent-a and agent-b, or list each agent's traces"
+    if unread := whole.problems:
+        problem = f"{unread[0].file} {unread[0].reason}"
+    raise SettingError(problem, setting="agents")
+
+
+def _require_cases(side: SideRuns, setting: str, path: str, loader: Loader) -> None:
+    if not side.by_case:
+        raise SettingError(no_match(path, loader.root), setting=setting)
+
+
+def _paired(
+    a: SideRuns, b: SideRuns, labels: Mapping[Side, str], warnings: tuple[str, ...] = ()
+) -> Pairing:
+    remarks: tuple[Remark, ...] = ()
+    for side, runs in zip(SIDES, (a, b), strict=True):
+        remarks += _skipped_remarks(runs.skipped_files, sides=(side,))
     if a.looks_repeated or b.looks_repeated:
-        remarks.append(Remark(about="looks-repeated"))
-    return Pairing(labels=labels, cases=pair(a, b), remarks=tuple(remarks), warnings=warnings)
+        remarks += (Remark(about="looks-repeated"),)
+    cases = _pair_cases(a, b)
+    _log_cases(cases)
+    return Pairing(labels=labels, cases=cases, remarks=remarks, warnings=warnings)
+
+
+def _pair_cases(a: SideRuns, b: SideRuns) -> list[Case]:
+    if len(a.by_case) == len(b.by_case) == 1 and (a.lone or b.lone):
+        [(name_a, runs_a)], [(name_b, runs_b)] = a.by_case.items(), b.by_case.items()
+        name = name_a if name_a == name_b else f"{name_a} vs {name_b}"
+        return [Case(name=name, a=runs_a, b=runs_b)]
+    if any(map(has_full_name, a.runs)) or any(map(has_full_name, b.runs)):
+        a, b = (side.with_runs(map(with_full_name, side.runs)) for side in (a, b))
+    return [
+        Case(name=name, a=a.by_case.get(name, RunSet()), b=b.by_case.get(name, RunSet()))
+        for name in sorted({*a.by_case, *b.by_case})
+    ]
+
+
+def _skipped_remarks(count: int, sides: tuple[Side, ...]) -> tuple[Remark, ...]:
+    return (Remark(about="files-passed-over", sides=sides, count=count),) if count else ()
+
+
+def _log_cases(cases: Sequence[Case]) -> None:
+    for case in cases:
+        _log.debug("%r pairs %d run(s) with %d", case.name, len(case.a.runs), len(case.b.runs))

@@ -16,12 +16,12 @@ def is_pattern(typed: str) -> bool:
 
 
 def literals(typed: str) -> list[str]:
-    """What stands between the wildcards. The last is empty if a wildcard ends the pattern."""
+    """Return the text between the wildcards. The last is empty if a wildcard ends the pattern."""
     return _WILDCARD.split(typed)[::2]
 
 
 def compile_pattern(segments: Sequence[str]) -> re.Pattern[str]:
-    """One group for each run of wildcards."""
+    """Return a regular expression with one group for each run of wildcards."""
     regex = ""
     for segment in segments:
         if segment == "**":
@@ -44,7 +44,7 @@ def compile_pattern(segments: Sequence[str]) -> re.Pattern[str]:
 
 
 def case_name(match: re.Match[str], stem_length: int) -> str:
-    """What `{case}` matched, or else all wildcards, short of the file's extension."""
+    """Return what `{case}` matched, or else all wildcards, without the file's extension."""
     groups = ["case"] if "case" in match.re.groupindex else range(1, match.re.groups + 1)
     pieces = (match.string[match.start(g) : min(match.end(g), stem_length)] for g in groups)
     return "/".join(filter(None, pieces)) or "(unnamed)"

@@ -37,10 +37,10 @@ def test_help_shows_an_example(command):
         (("--working-directory", "gone"), ("working-directory", "'gone'")),
         (("--template", "gone.j2"), ("template", "'gone.j2'")),
         (("--report-dir", "file/out"), ("report-dir", "cannot be written")),
-        (("--cases", "x.yml"), ("cases", "not both")),
+        (("--cases", "[{name: x, agent-a: a, agent-b: b}]"), ("cases", "not both")),
         (("--label-a", "B"), ("label-a", "two names")),
         (("third.json",), ("agents", "'third.json' matches no")),
-        (("--agents", "x.yml"), ("agents", "alone")),
+        (("--agents", "out.json"), ("agents", "alone")),
     ],
 )
 def test_a_wrong_setting_exits_2_with_the_input_the_value_and_what_is_allowed(arguments, parts):
@@ -88,4 +88,4 @@ def test_a_plain_comparison_imports_only_what_it_needs():
     lines = subprocess.run(command, capture_output=True, text=True, check=True).stderr.splitlines()
     imported = {line.rpartition("|")[2].strip() for line in lines}
     assert "click" in imported
-    assert not imported & {"genai_prices", "jinja2", "pydantic", "requests", "yaml"}
+    assert not imported & {"genai_prices", "jinja2", "requests", "yaml"}

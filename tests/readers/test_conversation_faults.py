@@ -9,7 +9,7 @@ from support import TRACES, chat, figures, read, recording
 from support.agent_logs import ANSWER, CALL, OUTPUT, codex, count, reply, result
 from support.messages import agent_framework, ai, answer, ask, opencode_export, said, strands, usage
 
-from agentdiff_action.readers import read_file, read_object
+from agentdiff_action.readers.read import read_file, read_object
 
 RIGHT_VALUES = {
     "agent-framework-as-chat.json": {"model_calls": 3, "wasted": 1, "tokens": 684},

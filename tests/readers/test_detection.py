@@ -9,7 +9,8 @@ from support.agent_logs import reply
 
 from agentdiff_action import runfile
 from agentdiff_action.errors import TraceError
-from agentdiff_action.readers import ReadOptions, read_file, read_object
+from agentdiff_action.readers.format import ReadOptions
+from agentdiff_action.readers.read import read_file, read_object
 
 ANTHROPIC = TRACES / "retry/anthropic-messages.json"
 AMBIGUOUS = [

@@ -7,7 +7,7 @@ from support import figures, messages, read, save
 from support.harness_files import refusal, runs
 from support.messages import SHAPES, said, vercel_part
 
-from agentdiff_action.readers import read_object
+from agentdiff_action.readers.read import read_object
 
 PATH = ("model_calls", "tools", "wasted")
 THE_RUN = (2, ["find", "book"], 1)

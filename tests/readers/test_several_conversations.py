@@ -6,7 +6,8 @@ from support.agent_logs import ANSWER, codex, reply
 from support.messages import ai, opencode_events, said, usage
 
 from agentdiff_action.errors import TraceError
-from agentdiff_action.readers import ReadOptions, read_object
+from agentdiff_action.readers.format import ReadOptions
+from agentdiff_action.readers.read import read_object
 
 
 def exchange(question, sent=None, **fields):

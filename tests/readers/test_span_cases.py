@@ -7,7 +7,8 @@ from support import AGENT, ERROR, TRACES, load, model, save, span, tool
 from support.span_files import OTEL_CONTAINERS, asking
 
 from agentdiff_action.errors import TraceError
-from agentdiff_action.readers import ReadOptions, read_file
+from agentdiff_action.readers.format import ReadOptions
+from agentdiff_action.readers.read import read_file
 
 
 def split(trace, field="case", key="tokens"):

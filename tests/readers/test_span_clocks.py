@@ -6,7 +6,7 @@ import pytest
 from support import AGENT, figures, model, save, span, tool
 from support.span_files import OTEL_CONTAINERS
 
-from agentdiff_action.readers import read_file
+from agentdiff_action.readers.read import read_file
 
 PATH = ["plan", "look", "book", "answer"]
 

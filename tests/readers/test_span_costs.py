@@ -7,7 +7,7 @@ import pytest
 from support import model, save, span
 from support.span_files import OTEL_CONTAINERS
 
-from agentdiff_action.readers import read_file
+from agentdiff_action.readers.read import read_file
 
 USAGE = {"input_tokens": 10, "output_tokens": 5}
 

@@ -7,10 +7,6 @@ import pytest
 from support import chat, cli, compare, full_comment, outcome, save
 from support.harness_files import promptfoo, promptfoo_row, runs
 
-from agentdiff_action.readers import ReadOptions
-from agentdiff_action.sources.loading import Loader
-from agentdiff_action.sources.sides import read_agents
-
 FAST, SLOW = "org/fast:v1#2", "@slow[*]"
 
 
@@ -34,12 +30,12 @@ def test_a_path_that_exists_is_taken_literally():
     assert runs(f"out#{SLOW}", "tools") == [(["literal"],)]
 
 
-@pytest.mark.parametrize(("side", "cure"), [("out", f"as in 'out#{SLOW}'"), ("out#x", "pick one")])
-def test_no_agent_or_a_wrong_one_is_a_wrong_setting_that_lists_them(side, cure):
+@pytest.mark.parametrize(("side", "hint"), [("out", f"as in 'out#{SLOW}'"), ("out#x", "pick one")])
+def test_no_agent_or_a_wrong_one_is_a_wrong_setting_that_lists_them(side, hint):
     result = cli("compare", f"out#{FAST}", side)
     assert result.exit_code == 2
     assert f"{SLOW!r}, {FAST!r}" in result.stderr
-    assert cure in result.stderr
+    assert hint in result.stderr
 
 
 def test_agents_may_differ_from_case_to_case():
@@ -78,6 +74,5 @@ def test_a_snapshot_keeps_all_agents_unless_one_is_picked():
 
 def test_a_side_splits_by_its_agents_in_the_order_of_their_names():
     save("out/plain.json", chat())
-    sides = read_agents("out", Path(), Loader(options=ReadOptions()))
-    found = [(agent, list(side.by_case)) for agent, side in sides.items()]
-    assert found == [("", ["plain"]), (SLOW, ["refund"]), (FAST, ["refund"])]
+    ranking = compare("out")["ranking"]
+    assert [agent["label"] for agent in ranking] == ["", SLOW, FAST]

@@ -3,9 +3,7 @@
 import builtins
 import gzip
 import json
-import logging
 import sys
-import time
 from collections import Counter
 from pathlib import Path
 
@@ -13,19 +11,25 @@ import pytest
 from support import chat, cli, compare, save
 from support.harness_files import inspect_log, promptfoo, promptfoo_row, sample, simulation, tau2
 
-from agentdiff_action.readers import ReadOptions
-from agentdiff_action.sources.listed import read_listed
-from agentdiff_action.sources.loading import Loader
-from agentdiff_action.sources.sides import read_whole
+from agentdiff_action.settings import Settings
+from agentdiff_action.sources.pairings import load_pairings
 
-LOADER = Loader(options=ReadOptions())
 PACKED = gzip.compress(json.dumps(chat()).encode())
 
 
+def pairing(**typed):
+    [only] = load_pairings(Settings.parse({k.replace("_", "-"): v for k, v in typed.items()}))
+    return only
+
+
+def skipped(paired):
+    return sum(remark.count for remark in paired.remarks)
+
+
 def side(typed):
-    found = read_whole(typed, Path(), LOADER)
-    unread = [name for name, case in found.by_case.items() if case.problems]
-    return list(found.by_case), unread, found.passed_over
+    paired = pairing(agent_a="nowhere", agent_b=typed)
+    unread = [case.name for case in paired.cases if case.b.problems]
+    return [case.name for case in paired.cases], unread, skipped(paired)
 
 
 def work(function, *arguments):
@@ -47,7 +51,7 @@ def test_every_extension_of_a_trace_is_taken_and_is_no_part_of_the_name(typed):
     assert side(typed) == (["a", "b", "c", "d.v1"], [], 0)
 
 
-def test_what_lies_beside_json_traces_is_passed_over_and_counted():
+def test_what_lies_beside_json_traces_is_skipped_and_counted():
     save("runs/x.json", chat())
     beside = {
         "config.yaml": "model: x",
@@ -62,8 +66,8 @@ def test_what_lies_beside_json_traces_is_passed_over_and_counted():
     assert cli("compare", "runs", "runs", "--report-dir", "runs/out").exit_code == 0
     assert side("runs") == (["x"], [], len(beside))
     assert side("runs/*.json") == (["x"], [], 0)
-    listed = read_listed("- {name: x, agent-a: runs, agent-b: runs}", Path(), LOADER)
-    assert (len(listed.cases[0].b.runs), listed.passed_over) == (1, len(beside))
+    listed = pairing(cases="- {name: x, agent-a: runs, agent-b: runs}")
+    assert (len(listed.cases[0].b.runs), skipped(listed)) == (1, len(beside))
 
 
 def test_a_damaged_trace_of_any_kind_is_an_error_among_its_kind():
@@ -75,13 +79,13 @@ def test_a_damaged_trace_of_any_kind_is_an_error_among_its_kind():
     assert side("runs") == (["cassette", "cut", "x"], ["cassette", "cut"], 2)
 
 
-def test_inspect_takes_a_folder_and_says_what_it_passed_over():
+def test_inspect_takes_a_folder_and_says_what_it_skipped():
     save("runs/x.json", chat(score=0.5))
     save("runs/notes.txt", "text")
     result = cli("inspect", "runs")
     assert "runs/x.json (format: openai-chat)" in result.stdout
     assert "score        0.5" in result.stdout
-    assert "Passed over 1 file in runs" in result.stderr
+    assert "Skipped 1 file in runs" in result.stderr
     Path("runs/x.json").unlink()
     assert "runs holds no trace" in cli("inspect", "runs").stderr
 
@@ -100,7 +104,7 @@ def test_inspect_takes_a_folder_and_says_what_it_passed_over():
 def test_listed_patterns_take_work_in_step_with_their_number(pattern, path):
     def read(names):
         entry = f"- name: NAME\n  agent-a: {pattern}\n  agent-b: {pattern}\n"
-        listed = read_listed("".join(entry.replace("NAME", n) for n in names), Path(), LOADER)
+        listed = pairing(cases="".join(entry.replace("NAME", n) for n in names))
         assert [len(case.b.runs) for case in listed.cases] == [1] * len(names)
 
     def work_for(size):
@@ -142,31 +146,25 @@ def test_each_file_is_opened_once(monkeypatch):
     assert opened == {"x.json": 1, "y.json": 1, "z.json": 1}
 
 
-@pytest.mark.parametrize(("seconds_to_open", "threads"), [(0.0001, False), (0.01, True)])
-def test_workers_start_only_on_slow_storage(seconds_to_open, threads, monkeypatch, caplog):
+def test_workers_do_not_change_the_report():
     for number in range(12):
         save(f"a/{number}.json", chat(tokens=number + 1))
         save(f"b/{number}.json", chat(tokens=6))
-    sequential = compare("a", "b")
-    ticks = iter(range(10**9))
-    monkeypatch.setattr(time, "perf_counter", lambda: next(ticks) * seconds_to_open)
-    with caplog.at_level(logging.DEBUG):
-        assert compare("a", "b", "--workers", "4") == sequential
-    assert ("4 threads" in caplog.text) is threads
+    assert compare("a", "b", "--workers", "4") == compare("a", "b")
 
 
 @pytest.mark.parametrize("budget", ["tokens=50", "{tokens: 50}", "[steps=9, tokens=50]"])
 def test_a_listed_case_has_its_own_budget(budget):
     save("x.json", chat())
     listed = f"- name: x\n  agent-a: x.json\n  agent-b: x.json\n  budget: {budget}"
-    assert read_listed(listed, Path(), LOADER).cases[0].budget["tokens"] == 50
+    assert pairing(cases=listed).cases[0].budget["tokens"] == 50
 
 
 @pytest.mark.parametrize("budget", ["steps=3, tokens=5", "speed=1"])
 def test_a_budget_that_yaml_would_split_is_refused(budget):
     listed = f"- {{name: x, agent-a: x.json, agent-b: x.json, budget: {budget}}}"
     result = cli("compare", "--cases", listed)
-    assert (result.exit_code, "cases, line 1" in result.stderr) == (2, True)
+    assert (result.exit_code, "cases: line 1" in result.stderr) == (2, True)
 
 
 def test_yaml_that_is_nested_without_end_is_refused():

@@ -1,10 +1,12 @@
 """Our own run files: straight from their bytes, or parsed if they were saved again another way."""
 
+from typing import Final
+
 from agentdiff_action import runfile
 from agentdiff_action.model.run import Run
 from agentdiff_action.readers.format import File, FileFormat, Format, Source
 
-NAME = "agentdiff-runs"
+NAME: Final = "agentdiff-runs"
 
 
 def _matches_bytes(file: File) -> bool:

@@ -24,8 +24,8 @@ from support.exchanges import (
 )
 
 from agentdiff_action.model.run import Run
-from agentdiff_action.readers import read_object
 from agentdiff_action.readers.http.call_log import CallLog
+from agentdiff_action.readers.read import read_object
 
 PATH = "M find weigh! M weigh M"
 CHAT = "http://127.0.0.1/v1/chat/completions"

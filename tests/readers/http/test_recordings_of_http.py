@@ -19,7 +19,7 @@ from support.exchanges import (
 
 from agentdiff_action.cli import commands
 from agentdiff_action.errors import TraceError
-from agentdiff_action.readers import read_file
+from agentdiff_action.readers.read import read_file
 
 PATH = "M find weigh! M weigh M"
 TELEMETRY = exchange("https://example.com/events?key=SECRET", {"event": "SECRET"}, {"ok": True})
