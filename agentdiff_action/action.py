@@ -2,6 +2,7 @@
 
 import os
 import sys
+import time
 from collections.abc import Callable, Mapping
 from functools import partial
 from pathlib import Path
@@ -15,9 +16,11 @@ from agentdiff_action.github import runner, sticky
 from agentdiff_action.github.api_errors import GitHubError
 from agentdiff_action.github.client import Client
 from agentdiff_action.github.event import Event, StaleRunError, find_pull_request, read_event
+from agentdiff_action.history import HistoryError
+from agentdiff_action.history.admission import UnfitRecordingError, storable_runs
 from agentdiff_action.history.baseline import WriteTarget, load
-from agentdiff_action.history.data_branch import HistoryError
-from agentdiff_action.history.storing import store
+from agentdiff_action.history.reply_sets import replies_in, store_replies
+from agentdiff_action.history.storing import store_runs
 from agentdiff_action.model.history import StoredHistory
 from agentdiff_action.reports.context import Destination, Origin
 from agentdiff_action.settings import ActionSettings
@@ -35,14 +38,20 @@ class _Job(NamedTuple):
     log: runner.Log
 
 
-def main(environ: Mapping[str, str] = os.environ, stdout: BinaryIO = sys.stdout.buffer) -> int:
+def main(
+    environ: Mapping[str, str] = os.environ,
+    stdout: BinaryIO = sys.stdout.buffer,
+    sleep: Callable[[float], None] = time.sleep,
+) -> int:
     # Or pydantic would search the environment for plugins, and import all that it finds.
     os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "__all__")
     log = runner.open_log(environ, stdout)
     inputs = {name: runner.read_input(environ, name) for name in ActionSettings.input_names()}
     settings = _comment_settings(inputs)
     event = read_event(environ).for_pull_request(settings.pr_number)
-    client = Client(event.api_url, event.graphql_url, event.repository, settings.github_token)
+    client = Client(
+        event.api_url, event.graphql_url, event.repository, settings.github_token, sleep
+    )
     job = _Job(settings, event, client, log)
     try:
         runner.enter_workspace(environ)
@@ -58,8 +67,8 @@ def main(environ: Mapping[str, str] = os.environ, stdout: BinaryIO = sys.stdout.
 
 def _act(job: _Job, environ: Mapping[str, str]) -> int:
     settings, event, _, log = job
-    memory, target = _load_history(job) if settings.data_branch else (None, None)
-    result = pipeline.compare(settings, memory=memory)
+    history, target = _load_history(job) if settings.data_branch else (None, None)
+    result = pipeline.compare(settings, memory=history)
     title = "" if settings.comment_key == "default" else settings.comment_key
     result = replace(result, origin=Origin(title=title, commit=event.commit, run_url=event.run_url))
 
@@ -75,9 +84,9 @@ def _act(job: _Job, environ: Mapping[str, str]) -> int:
     runner.give_to_owner_of(Path(), pipeline.write_reports(result, settings))
 
     status = 1 if result.failures else 0
-    if target:
+    if history and target:
         try:
-            _store(job, result, target)
+            _store(job, result, history, target)
         except HistoryError as error:  # unnoticed, it would leave pull requests an old baseline
             log.annotate("error", str(error))
             status = 2
@@ -104,7 +113,7 @@ def _outputs(result: pipeline.Result) -> dict[str, str]:
 def _load_history(job: _Job) -> tuple[StoredHistory, WriteTarget | None]:
     settings = job.settings
     needs_baseline = not (settings.agent_a or settings.cases)
-    memory, target = load(
+    history, target = load(
         job.client,
         job.event,
         branch=settings.data_branch,
@@ -112,24 +121,42 @@ def _load_history(job: _Job) -> tuple[StoredHistory, WriteTarget | None]:
         named=settings.baseline,
         needs_baseline=needs_baseline,
     )
-    if needs_baseline and memory.baseline is None:
+    if needs_baseline and history.baseline is None:
         job.log.annotate(
             "notice",
             f"No baseline yet: no earlier commit was found on the branch {settings.data_branch!r} "
             f"under the key {settings.comment_key!r}. Each run on the default branch is stored.",
         )
-    return memory, target
+    return history, target
 
 
-def _store(job: _Job, result: pipeline.Result, target: WriteTarget) -> None:
+def _store(job: _Job, result: pipeline.Result, history: StoredHistory, target: WriteTarget) -> None:
+    log, commit = job.log, target.commit[:7]
     if any(outcome.problems_b for outcome in result.comparison.outcomes):
-        job.log.annotate("warning", "Those of B's traces that could not be read are not stored.")
-    if runs := result.comparison.runs_of_b:
-        total = store(job.client, target, runs)
-        job.log.write(
-            f"Stored on {target.data.branch}. Runs of commit {target.commit[:7]}: "
-            f"{len(runs):,} new, {total:,} in all."
+        log.annotate("warning", "Those of B's traces that could not be read are not stored.")
+    recorded = result.comparison.runs_of_b
+    if not recorded:
+        return
+    baseline_cases = {run.case for run in history.baseline.runs} if history.baseline else set()
+    try:
+        runs = storable_runs(recorded, baseline_cases)
+    except UnfitRecordingError as reason:
+        log.annotate(
+            "warning",
+            f"Commit {commit} is not stored as a baseline, because {reason}. Pull requests are "
+            "compared with the last stored commit, if any, until a complete run is stored.",
         )
+        return
+    added, total = store_runs(job.client, target, runs)
+    log.write(
+        f"Stored on {target.data.branch}. Runs of commit {commit}: {added:,} new, {total:,} in all."
+    )
+    try:
+        replies = replies_in(job.settings.working_directory / job.settings.agent_b)
+        if store_replies(job.client, target, replies):
+            log.write("The model's replies are stored too, under refs/agentdiff/.")
+    except HistoryError as error:  # without replies, pull requests run live
+        log.annotate("warning", str(error))
 
 
 def _comment_settings(inputs: Mapping[str, str]) -> ActionSettings:

@@ -9,7 +9,7 @@ from pydantic import BaseModel, RootModel
 from agentdiff_action.github.api_errors import RefusedError, UnexpectedReplyError
 from agentdiff_action.github.client import Client, nested
 from agentdiff_action.github.event import Event, StaleRunError, find_pull_request
-from agentdiff_action.github.git_data import GitObject, is_empty_repository, read_reference
+from agentdiff_action.github.git_data import GitData, GitObject, is_empty_repository
 
 
 class _ListedCommit(BaseModel):
@@ -65,22 +65,21 @@ def tested_commit(event: Event, client: Client, default: str) -> str:
         return event.commit if event.name == "workflow_run" else event.sha
     with suppress(StaleRunError):  # the merge commit is then a newer head's
         if pull := find_pull_request(event, client):
-            return read_reference(client, f"pull/{pull.number}/merge") or pull.head or event.sha
+            merge = GitData(client).read_reference(f"pull/{pull.number}/merge")
+            return merge or pull.head or event.sha
     return event.commit or event.sha
 
 
 def resolve(client: Client, name: str) -> str | None:
     """Return the commit that a short id, a tag or a branch stands for."""
     try:
-        return client.get(f"commits/{quote(name)}?per_page=1", GitObject).sha
+        # A list of one, since a commit that is asked for by itself comes with its diff.
+        listed = client.get(f"commits?sha={quote(name, safe='')}&per_page=1", _Page).root
     except RefusedError as error:
         if error.status in (404, 422):
             return None
         raise
-
-
-def recent_commits(client: Client, start: str) -> set[str]:
-    return {commit.sha for commit in _list(client, start)}
+    return listed[0].sha if listed else None
 
 
 def first_parents(client: Client, start: str) -> FirstParents:
@@ -103,7 +102,8 @@ def first_parents(client: Client, start: str) -> FirstParents:
 def merge_base(client: Client, commit: str, other: str) -> tuple[str, int] | None:
     """Return the latest commit that both descend from, and how many `commit` has added since."""
     try:
-        compared = client.get(f"compare/{other}...{commit}?per_page=1", _Comparison)
+        # Every page has these two fields. Only the first has the diff, which can time out.
+        compared = client.get(f"compare/{other}...{commit}?per_page=1&page=2", _Comparison)
     except RefusedError as error:
         if error.status == 404:  # they share none, or a force-push has taken `other` away
             return None

@@ -59,6 +59,7 @@ class Client:
         self.repository_url = f"{self.api_url}/repos/{repository}"
         self.graphql_url = graphql_url if _same_origin(graphql_url, api_url) else None
         self.sleep = sleep
+        self.max_wait_seconds = _MAX_WAIT_SECONDS
         self._token = token
         self._versions = list(_API_VERSIONS)  # those that the server has not rejected
         self._waited_seconds = 0.0
@@ -158,7 +159,7 @@ class Client:
 
     def _wait(self, seconds: float) -> None:
         self._waited_seconds += seconds
-        if self._waited_seconds > _MAX_WAIT_SECONDS:
+        if self._waited_seconds > self.max_wait_seconds:
             raise RateLimitError
         _log.debug("Waiting %.0f s for the rate limit", seconds)
         self.sleep(seconds)

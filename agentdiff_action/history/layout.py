@@ -50,12 +50,12 @@ class _Index(msgspec.Struct, frozen=True, kw_only=True):
 
 
 def key_folder(key: str) -> str:
-    """Return a short folder name that is unique to the key, even where case is ignored."""
-    if _PLAIN_KEY.fullmatch(key):
-        return f"{FOLDER}/{key}"
-    readable = "-".join(re.findall("[a-z0-9]+", key.lower()))[:40] or "key"
-    digest = hashlib.sha256(key.encode(errors="surrogatepass")).hexdigest()[:16]
-    return f"{FOLDER}/{readable}.{digest}"
+    return f"{FOLDER}/{_key_name(key)}"
+
+
+def replies_prefix(key: str) -> str:
+    """Return how the references to a key's replies begin, below `refs/`. A commit's id follows."""
+    return f"agentdiff/replies/{_key_name(key)}/"
 
 
 def runs_path(key: str, commit: str) -> str:
@@ -95,6 +95,15 @@ def index_with(index: Iterable[IndexEntry], new: IndexEntry) -> str:
     while len(lines) > 2 and sum(map(len, lines)) > _MAX_INDEX_BYTES:
         del lines[0]  # a very large suite gets a shorter trend
     return '{"commits": [\n' + b",\n".join(lines).decode() + "\n]}\n"
+
+
+def _key_name(key: str) -> str:
+    """Return a short name that is unique to the key, even where case is ignored."""
+    if _PLAIN_KEY.fullmatch(key):
+        return key
+    readable = "-".join(re.findall("[a-z0-9]+", key.lower()))[:40] or "key"
+    digest = hashlib.sha256(key.encode(errors="surrogatepass")).hexdigest()[:16]
+    return f"{readable}.{digest}"
 
 
 def _in_range(figures: CaseFigures) -> bool:

@@ -27,6 +27,7 @@ class StoredCommit(Struct, frozen=True, kw_only=True):
 class StoredHistory(Struct, frozen=True, kw_only=True):
     baseline: Baseline | None  # None if nothing is stored yet, or if `agent-a` is given
     earlier: tuple[StoredCommit, ...] = ()  # oldest first, up to the baseline
+    default_branch: str = ""  # its name, where that is known
 
 
 class TrendPoint(Struct, frozen=True, kw_only=True):

@@ -222,11 +222,12 @@ def test_a_plainer_server_is_enough_and_only_the_common_endpoints_are_used(jobs,
 
     github.fail(r"GET .*/commits\?", thirty_without_dates, times=99)
     github.fail("GET .*git/trees/", files_alone, times=99)
+    github.fail("matching-refs", (404, {"message": "Not Found"}), times=99)
     stored = [jobs.push().commit, jobs.push().commit]
     jobs.repository.commits(40)
     job = jobs.pull_request()
     assert (baseline(job), trend(job)) == ((stored[-1], 40), stored)
-    common = r"/o/r/(git/(refs?|commits|trees|blobs)|commits\?sha=)"
+    common = r"/o/r/(git/(refs?|matching-refs|commits|trees|blobs)|commits\?sha=)"
     assert all(re.search(common, request) for request in for_history(github))
 
 

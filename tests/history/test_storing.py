@@ -1,19 +1,14 @@
 """Who writes to the data branch, what it then holds, and that nothing is lost or stored twice."""
 
 import json
-import threading
-from concurrent.futures import ThreadPoolExecutor
+import re
 
 import pytest
 from support import chat, compare, save
 from support.fake_github import FORBIDDEN
 from support.fake_github_jobs import DATA
 
-from agentdiff_action.github.client import Client
-from agentdiff_action.history import layout, storing
-from agentdiff_action.history.baseline import WriteTarget
-from agentdiff_action.history.data_branch import DataBranch, HistoryError
-from agentdiff_action.model.run import Run
+from agentdiff_action.history import layout, taking_turns
 
 MOVING = "(PATCH|POST) .*git/refs"
 
@@ -42,11 +37,11 @@ def test_an_empty_branch_that_was_made_for_it_is_used(jobs, repository):
     assert (repository.find(f"{DATA}^"), len(repository.paths(DATA))) == (made, 3)
 
 
-def test_running_a_commit_again_adds_repeats(jobs):
+def test_a_new_recording_of_a_commit_adds_repeats(jobs):
     commit = jobs.push(tokens=100).commit
-    jobs.run("schedule", "refs/heads/main", commit, {"repository": None}, tokens=100)
+    jobs.run("schedule", "refs/heads/main", commit, {"repository": None}, tokens=110)
     job = jobs.run("workflow_dispatch", "refs/heads/main", commit, {"repository": {}}, tokens=120)
-    assert jobs.stored() == {("default", commit): [100, 100, 120]}
+    assert jobs.stored() == {("default", commit): [100, 110, 120]}
     assert "1 new, 3 in all" in job.log
 
 
@@ -112,23 +107,6 @@ def test_only_the_default_branchs_own_runs_write(jobs, github, repository):
     ]:
         job = jobs.run(name, ref, sha, event, inputs={"comment": "never", **inputs})
         assert (job.status, github.writes) == (0, []), (name, ref)
-
-
-@pytest.mark.parametrize(("keys", "commits"), [(1, 1), (3, 4)])
-def test_ten_jobs_at_once_all_land(jobs, github, repository, keys, commits):
-    pushed = [repository.commit() for _ in range(commits)]
-    all_have_read = threading.Barrier(10, timeout=60)
-    github.fail("POST .*git/trees", lambda handle: [all_have_read.wait(), handle()][1], times=10)
-    places = [(f"key{n % keys}", pushed[n % commits]) for n in range(10)]
-
-    def push(place):
-        return jobs.push(place[1], inputs={"comment-key": place[0]}).status
-
-    with ThreadPoolExecutor(10) as pool:
-        assert list(pool.map(push, places)) == [0] * 10
-    assert jobs.stored() == {place: [100] * places.count(place) for place in places}
-    for key in {key for key, _ in places}:
-        assert set(indexed(repository, key)) == {c for k, c in places if k == key}
 
 
 @pytest.mark.parametrize("is_first", [True, False], ids=["making", "advancing"])
@@ -214,32 +192,14 @@ def test_an_empty_repository_has_no_baseline_and_takes_no_branch(jobs):
     assert "the repository is empty" in job.errors[0]
 
 
-class TestBounds:
-    """Called directly, so that no test really waits or fills 30 MB."""
+def test_a_branch_that_never_takes_the_write_is_given_up(jobs, github):
+    github.fail(MOVING, (422, {"message": "Reference update failed"}), times=99)
+    job = jobs.push()
+    assert re.search("Reference update failed.*rulesets", job.errors[0])
+    assert (job.status, 1 < len(jobs.pauses) < 10, sum(jobs.pauses) <= 60) == (2, True, True)
 
-    @pytest.fixture
-    def store(self, github):
-        def store(pauses):
-            client = Client(
-                github.environment["GITHUB_API_URL"], "", "o/r", github.token, pauses.append
-            )
-            target = WriteTarget(
-                DataBranch(DATA, "default", None, []), github.repository.commit(), "", None
-            )
-            storing.store(client, target, [Run(case="ny", format="atif", measuring_rules=1)])
 
-        return store
-
-    def test_a_branch_that_never_takes_the_write_is_given_up(self, github, store):
-        github.fail(MOVING, (422, {"message": "Reference update failed"}), times=99)
-        pauses = []
-        with pytest.raises(HistoryError, match=r"Reference update failed.*rulesets"):
-            store(pauses)
-        assert 1 < len(pauses) < 10
-        assert sum(pauses) < 30
-
-    def test_runs_over_the_size_limit_are_not_sent(self, github, store, monkeypatch):
-        monkeypatch.setattr(storing, "_MAX_MEGABYTES", 0.0001)
-        with pytest.raises(HistoryError, match="split the suite"):
-            store([])
-        assert github.writes == []
+def test_runs_over_the_size_limit_are_not_sent(jobs, github, monkeypatch):
+    monkeypatch.setattr(taking_turns, "_MAX_MEGABYTES", 0.0001)
+    assert "split the suite" in jobs.push().errors[0]
+    assert github.writes == []

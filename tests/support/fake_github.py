@@ -3,12 +3,14 @@
 import json
 import re
 import threading
+import time
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import parse_qs, urlsplit
 
 BOT = {"login": "github-actions[bot]", "type": "Bot"}
 APP = {"login": "our-app[bot]", "type": "Bot"}
 PERSON = {"login": "kim", "type": "User"}
+WRITES_A_MINUTE = 80  # the secondary limit on requests that create content
 FORBIDDEN = (403, {"message": "Resource not accessible by integration"})
 
 
@@ -21,6 +23,10 @@ class FakeGitHub:
         self.versions = ["2022-11-28", "2026-03-10"]
         self.head = "c0ffee" + "1" * 34
         self.comments, self.pulls, self.requests = [], [], []
+        self.labels, self.label_events = [], []
+        self.now = time.monotonic
+        self.writes_a_minute = None  # no limit, for tests whose jobs do not really pause
+        self.write_times, self.rate_limited = [], 0
         self._faults, self._last_id = [], 2**33
         self._server = _Server(("127.0.0.1", 0), _Handler)
         self._server.github = self
@@ -50,6 +56,11 @@ class FakeGitHub:
         comment = {"id": self._last_id, "body": body, "user": user, "html_url": url, "pr": number}
         self.comments.append(comment)
         return comment
+
+    def add_label(self, name):
+        self._last_id += 1
+        self.labels.append(name)
+        self.label_events.append({"id": self._last_id, "event": "labeled", "label": {"name": name}})
 
     def pull(self, number=7, state="open", head=None, base="o/r"):
         head = {"sha": head or self.head, "ref": "fix/tools", "repo": {"full_name": "o/r"}}
@@ -85,6 +96,9 @@ class FakeGitHub:
             retired = version < min(self.versions)
             return (410, {"message": "Gone"}) if retired else (400, {"message": "Bad Request"})
 
+        if method != "GET" and "graphql" not in target and (refusal := self._count_write()):
+            return refusal
+
         def handle():
             return self._route(method, urlsplit(target), payload, headers)
 
@@ -93,6 +107,17 @@ class FakeGitHub:
                 fault[2] -= 1
                 return fault[1](handle) if callable(fault[1]) else fault[1]
         return handle()
+
+    def _count_write(self):
+        """Return GitHub's refusal if this write is over the secondary limit."""
+        now = self.now()
+        last_minute = [at for at in self.write_times if at > now - 60]
+        if self.writes_a_minute and len(last_minute) >= self.writes_a_minute:
+            self.rate_limited += 1
+            message = "You have exceeded a secondary rate limit. Please wait a few minutes."
+            return 403, {"message": message}, {"retry-after": 60}
+        self.write_times.append(now)
+        return None
 
     def _route(self, method, url, payload, headers):
         if url.path == "/api/graphql":
@@ -103,7 +128,9 @@ class FakeGitHub:
             return 422, {"message": "Body is too long (maximum is 65536 characters)"}
         match method, re.sub("^/api/v3/(repos/o/r|repositories/1)/", "", url.path).split("/"):
             case "GET", ["pulls", number]:
-                return 200, self.pull(int(number))
+                return 200, self.pull(int(number)) | {"labels": [{"name": n} for n in self.labels]}
+            case "GET", ["issues", _, "events"]:
+                return self._page(url, self.label_events)
             case "GET", ["pulls"] | ["commits", _, "pulls"]:
                 return 200, self.pulls
             case "GET", ["issues", number, "comments"]:

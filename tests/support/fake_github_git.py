@@ -88,6 +88,10 @@ class Repository:
         self.git("fast-import", "--quiet", stdin=script)
         return self.git("rev-list", "--reverse", f"--max-count={count}", branch).split()
 
+    def references(self):
+        listing = self.git("for-each-ref", "--format=%(refname) %(objectname)")
+        return dict(map(str.split, listing.splitlines()))
+
     def date(self, commit):
         return self.git("show", "--no-patch", "--format=%cd", AS_THE_API_DATES, commit)
 
@@ -103,6 +107,7 @@ class GitBackedGitHub(FakeGitHub):
         super().__init__()
         self.repository = Repository(folder)
         self.max_tree_entries = 100_000
+        self.max_commits_in_a_diff = 50  # a comparison of more has a diff that takes too long
         self._has_branch = False
 
     def _route(self, method, url, payload, headers):
@@ -121,20 +126,25 @@ class GitBackedGitHub(FakeGitHub):
         if kind == "git":
             return self._read(*rest.split("/", 1), query)
         if kind == "compare":
-            return self._compare(*rest.split("..."))
+            return self._compare(*rest.split("..."), page=int(query.get("page", 1)))
         if kind == "contents":
             assert "raw" in headers["Accept"], "as JSON, a large file comes without its content"
             done = self.repository.run("cat-file", "blob", f"{query['ref']}:{rest}")
             return NOT_FOUND if done.returncode else (200, done.stdout)
-        commit = self.repository.find(f"{rest or query['sha']}^{{commit}}")
-        if rest:
-            return (200, {"sha": commit}) if commit else (422, {"message": "No commit found"})
+        assert not rest, "a commit that is asked for by itself comes with its diff"
+        commit = self.repository.find(f"{query['sha']}^{{commit}}")
         return (200, self._log(commit, int(query.get("per_page", 30)))) if commit else NOT_FOUND
 
     def _read(self, kind, name, query):
         repository = self.repository
         if kind == "ref" and (sha := repository.find(f"refs/{name}")):
             return 200, {"ref": f"refs/{name}", "object": {"type": "commit", "sha": sha}}
+        if kind == "matching-refs":
+            return 200, [
+                {"ref": reference, "object": {"sha": sha}}
+                for reference, sha in repository.references().items()
+                if reference.startswith(f"refs/{name}")
+            ]
         if kind == "commits" and (tree := repository.find(f"{name}^{{tree}}")):
             return 200, {"sha": name, "tree": {"sha": tree}}
         if kind == "blobs" and repository.find(f"{name}^{{blob}}"):
@@ -161,11 +171,15 @@ class GitBackedGitHub(FakeGitHub):
             for sha, date, *parents in map(str.split, log.splitlines())
         ]
 
-    def _compare(self, base, head):
+    def _compare(self, base, head, page):
         shared = self.repository.run("merge-base", base, head).stdout.decode().strip()
         if not shared:
             return 404, {"message": f"No common ancestor between {base} and {head}."}
         ahead_by = int(self.repository.git("rev-list", "--count", f"{base}..{head}"))
+        if page == 1 and ahead_by > self.max_commits_in_a_diff:  # only this page has the files
+            return 500, {
+                "message": "Server Error: Sorry, this diff is taking too long to generate."
+            }
         return 200, {"merge_base_commit": {"sha": shared}, "ahead_by": ahead_by}
 
     def _write(self, method, path, payload):
@@ -173,8 +187,16 @@ class GitBackedGitHub(FakeGitHub):
         match method, path.split("/", 1):
             case "POST", ["trees"]:
                 assert all((e["mode"], e["type"]) == ("100644", "blob") for e in payload["tree"])
-                files = {entry["path"]: entry["content"] for entry in payload["tree"]}
+                files = {
+                    e["path"]: Blob(e["sha"]) if "sha" in e else e["content"]
+                    for e in payload["tree"]
+                }
                 return 201, {"sha": repository.tree(files, payload.get("base_tree"))}
+            case "POST", ["blobs"]:
+                assert payload["encoding"] == "base64"
+                content = base64.b64decode(payload["content"])
+                sha = repository.run("hash-object", "-w", "--stdin", stdin=content).stdout
+                return 201, {"sha": sha.decode().strip()}
             case "POST", ["commits"]:
                 tree, parents = payload["tree"], payload["parents"]
                 return 201, {"sha": repository.commit_tree(tree, parents, payload["message"])}
@@ -184,6 +206,11 @@ class GitBackedGitHub(FakeGitHub):
                 return 201, {"ref": payload["ref"], "object": {"sha": payload["sha"]}}
             case "PATCH", ["refs", name]:
                 return self._move(f"refs/{name}", payload["sha"], payload.get("force"))
+            case "DELETE", ["refs", name]:
+                if not repository.find(f"refs/{name}"):
+                    return 422, {"message": "Reference does not exist"}
+                repository.git("update-ref", "-d", f"refs/{name}")
+                return 204, None
         return NOT_FOUND
 
     def _move(self, reference, new, force):

@@ -24,11 +24,15 @@ class Jobs:
     def __init__(self, github):
         self.github = github
         self.repository = github.repository
+        self.pauses = []
+        self.sleep = self.pauses.append  # no job really waits
 
-    def run(self, name, ref, sha, event=(), *, tokens=100, traces=None, inputs=()):
+    def run(self, name, ref, sha, event=(), *, tokens=100, traces=None, files=(), inputs=()):
         folder = Path(uuid.uuid4().hex)
         for case, trace in (traces or {"ny": chat(tokens=tokens)}).items():
             save(folder / "runs" / f"{case}.json", trace)
+        for file, content in dict(files).items():
+            save(folder / "runs" / file, content)
         given = {
             "agent-b": "runs",
             "data-branch": DATA,
@@ -50,10 +54,11 @@ class Jobs:
             "GITHUB_STEP_SUMMARY": str(save(folder / "summary", "")),
         }
         before, stdout = len(self.github.requests), io.BytesIO()
-        status = action.main(environment, stdout)
+        status = action.main(environment, stdout, self.sleep)
         log, report = stdout.getvalue().decode(), folder / "out" / "report.json"
         return SimpleNamespace(
             commit=sha,
+            environment=environment,
             status=status,
             requests=self.github.requests[before:],
             log=log,
@@ -96,7 +101,7 @@ class Jobs:
 
     def stored_for(self, commit, folder="default"):
         text = self.repository.read(DATA, f"agentdiff-v1/{folder}/{commit[:2]}/{commit}.json")
-        return [run["tokens"] for run in json.loads(text)["runs"]]
+        return [run.get("tokens") for run in json.loads(text)["runs"]]
 
     def store_copies(self, commit, commits):
         """As if each of these commits had run as `commit` did, without a job for each."""
