@@ -3,10 +3,11 @@
 import os
 import re
 from collections.abc import Mapping
+from itertools import chain
 from pathlib import Path
 from typing import Annotated, ClassVar, Literal, Self, get_args
 
-from pydantic import AfterValidator, Field
+from pydantic import AfterValidator, Field, model_validator
 
 from agentdiff_action.errors import SettingError
 from agentdiff_action.model.cases import Side
@@ -26,6 +27,9 @@ from agentdiff_action.settings.file_inputs import (
 from agentdiff_action.settings.inputs import Inputs, input_name, loaded_by, parsed_by
 from agentdiff_action.settings.tolerance import parse_tolerance
 
+_RECOMMENDED_GATES = ("error", "over-budget", "regression", "growth", "spike")
+_RECOMMENDED_DEFAULTS = {"watch": "cost, bad-runs", "tolerance": "5%"}
+
 
 def _words(text: str) -> list[str]:
     return list(dict.fromkeys(re.findall(r"[^\s,]+", input_name(text)))) or [text]
@@ -33,7 +37,10 @@ def _words(text: str) -> list[str]:
 
 def _gate_names(text: str) -> list[str]:
     words = _words(text)
-    return [] if words == ["never"] else words
+    if words == ["never"]:
+        return []
+    expanded = (_RECOMMENDED_GATES if word == "recommended" else [word] for word in words)
+    return list(dict.fromkeys(chain.from_iterable(expanded)))
 
 
 def _existing_folder(path: Path) -> Path:
@@ -66,12 +73,21 @@ class Settings(Inputs):
     )
     fail_on: Annotated[tuple[GateName, ...], parsed_by(_gate_names)] = Field(
         default=("error", "over-budget"),
-        description=f"any of {', '.join(get_args(GateName))}, or never alone",
+        description=f"recommended, any of {', '.join(get_args(GateName))}, or never alone",
     )
     prices: Annotated[Mapping[str, Rates], loaded_by(load_prices)] = {}
     workers: int | None = Field(default=None, ge=1, description="a whole number from 1 up")
     template: Annotated[TemplateFile | None, loaded_by(load_template)] = None
     report_dir: Path | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _with_recommended_defaults(cls, given: dict[str, object]) -> dict[str, object]:
+        """Fill in an empty `watch` and `tolerance` under `fail-on: recommended`, as if typed."""
+        fail_on = given.get("fail-on")
+        if isinstance(fail_on, str) and "recommended" in _words(fail_on):
+            return {**_RECOMMENDED_DEFAULTS, **given}
+        return given
 
     @property
     def labels(self) -> dict[Side, str]:
