@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 from agentdiff_action.errors import TraceError
 from agentdiff_action.json_values import Json, blocks, first, is_set, mapping, text
-from agentdiff_action.providers.text_tools import count_calls_in_text, is_result_in_text
+from agentdiff_action.providers.text_tools import is_result_in_text
 from agentdiff_action.readers.conversations.conversation import Conversation
 from agentdiff_action.readers.format import DOCS_POINTER
 
@@ -56,12 +56,8 @@ def check_reply(conversation: Conversation, message: Json) -> None:
             if inner.get("tool_calls") or _A_CALL.search(text(inner.get("type"))):
                 raise _calls_kept_another_way()
             check_reply(conversation, inner)
-    check_text(conversation, text(message.get("content")))
-
-
-def check_text(conversation: Conversation, said: str) -> None:
-    is_encoded = said.startswith(("[", "{")) and _CALLS_AS_JSON.search(said)
-    if is_encoded or count_calls_in_text(said):
+    said = text(message.get("content"))
+    if said.startswith(("[", "{")) and _CALLS_AS_JSON.search(said):
         conversation.unread = conversation.unread or "calls-in-text"
 
 

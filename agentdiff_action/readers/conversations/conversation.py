@@ -9,6 +9,7 @@ from agentdiff_action.json_values import fingerprint, identifier, text
 from agentdiff_action.model.notes import Hint, Note
 from agentdiff_action.model.run import Run, Step, Usage
 from agentdiff_action.providers.messages import Reply, ToolCall, ToolResult
+from agentdiff_action.providers.text_tools import count_calls_in_text
 from agentdiff_action.readers.conversations.message_times import Clock
 from agentdiff_action.readers.conversations.repeated_replies import is_echo, is_piece, is_repeat
 from agentdiff_action.readers.measure import (
@@ -19,6 +20,7 @@ from agentdiff_action.readers.measure import (
     is_answer_tool,
     measure,
 )
+from agentdiff_action.readers.safe_names import reports_unknown_tool
 from agentdiff_action.readers.tool_failures import result_failed
 
 
@@ -42,6 +44,7 @@ class Conversation:
         self._replies: dict[str, Reply] = {}  # by id
         self._last_reply: Reply | None = None
         self._last_reply_is_adjacent = False
+        self._has_open_text_call = False
 
     def tick(self, time_ms: float | None) -> None:
         """Move on to a message with this time."""
@@ -57,6 +60,7 @@ class Conversation:
         provider: object = "",
     ) -> int:
         """Add a model call, which opens a turn. Returns its index."""
+        self._act_on_text_call()
         self._turn_start = len(self.steps)
         self._last_reply = None
         self.clock.begin_turn()
@@ -96,13 +100,21 @@ class Conversation:
         if not is_last_again:
             self.add_calls(reply.calls)
             self.add_results(reply.results)
+        if not reply.calls:
+            self.check_text(reply.content)
         if reply.id:
             self._replies[reply.id] = reply
         self._last_reply, self._last_reply_is_adjacent = reply, True
 
     def add_prompt(self) -> None:
         """Someone other than the model spoke, so its next reply is a new one."""
+        self._act_on_text_call()
         self._last_reply_is_adjacent = False
+
+    def check_text(self, content: object) -> None:
+        """Look for a tool call in the text of the latest reply, which has no native call."""
+        is_last_step = len(self.steps) == self._turn_start + 1
+        self._has_open_text_call |= is_last_step and count_calls_in_text(content) > 0
 
     def add_calls(self, calls: Iterable[ToolCall]) -> None:
         for call in calls:
@@ -127,6 +139,7 @@ class Conversation:
         self, call_id: object, name: object, arguments: object, *, failed: bool = False
     ) -> None:
         """Add a tool call. It counts whether or not it is ever answered."""
+        self._has_open_text_call = False
         key = identifier(call_id)
         step = Step(
             kind="tool",
@@ -161,6 +174,8 @@ class Conversation:
         self._unanswered.discard(index)
         if failed or result_failed(result):
             self._fail(index)
+            if reports_unknown_tool(result):
+                self.steps[index] = replace(self.steps[index], name="")
         if self.clock.now_ms is not None:
             self.steps[index] = replace(self.steps[index], end_ms=self.clock.now_ms)
 
@@ -202,7 +217,20 @@ class Conversation:
             stated = replace(stated, broke_off=True)
         if self.costs_are_estimates:
             stated = replace(stated, cost_basis="sdk-estimate")
-        return measure(self.steps, times_ms=self.times_ms, stated=stated, lacks=lacks, notes=notes)
+        return measure(
+            self.steps,
+            times_ms=self.times_ms,
+            stated=stated,
+            lacks=lacks,
+            notes=notes,
+            tools_named_by_model=True,
+        )
+
+    def _act_on_text_call(self) -> None:
+        """A later turn acts on the call, so a tool ran that no step lists."""
+        if self._has_open_text_call:
+            self.unread = self.unread or "tools-in-text"
+        self._has_open_text_call = False
 
     def _complete_turn(self, reply: Reply, provider: object) -> None:
         step = self.steps[self._turn_start]

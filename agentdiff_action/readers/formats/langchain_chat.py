@@ -174,6 +174,7 @@ def _add_reply(conversation: Conversation, fields: Json) -> None:
         conversation.add_calls(openai_api.tool_calls(mapping(fields.get("additional_kwargs"))))
         uses = [block for block in blocks(fields.get("content")) if block.get("type") == "tool_use"]
         conversation.add_calls(anthropic.tool_calls({"content": uses}))
+        conversation.check_text(fields.get("content"))
 
 
 def _add_hosted_tools(conversation: Conversation, content: list[Json]) -> None:

@@ -11,7 +11,7 @@ from agentdiff_action.readers.conversations.message_lists import read_message_li
 from agentdiff_action.readers.conversations.repeated_replies import words_in
 from agentdiff_action.readers.conversations.threads import role_of
 from agentdiff_action.readers.format import Format, Source
-from agentdiff_action.readers.unread import check_kinds, check_text, kind_of
+from agentdiff_action.readers.unread import check_kinds, kind_of
 
 
 def _matches(source: Source) -> bool:
@@ -44,7 +44,6 @@ def _add_message(conversation: Conversation, message: Json) -> None:
     if role in ("assistant", "model", "chatbot"):
         calls = [_call(part) for part in parts if kind_of(part) == "tool_call"]
         check_kinds(conversation, [kind for kind in map(kind_of, parts) if kind != "tool_call"])
-        check_text(conversation, said)
         usage = read_usage(extras.get("usage") or extras)
         calls = calls or openai_chat.tool_calls(extras)
         conversation.add_reply(Reply(usage=usage, content=said, calls=calls))

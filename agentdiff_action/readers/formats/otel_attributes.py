@@ -15,7 +15,9 @@ from agentdiff_action.json_values import (
     mapping,
     text,
 )
+from agentdiff_action.model.provider_names import is_framework
 from agentdiff_action.providers import gemini
+from agentdiff_action.providers.text_tools import count_calls_in_text
 from agentdiff_action.providers.usage import read_usage
 from agentdiff_action.readers.spans import (
     Call,
@@ -31,8 +33,11 @@ from agentdiff_action.readers.tool_failures import is_pause
 Events = dict[str, Json]  # their attributes, by name
 
 _STOPPED_FOR_TOOLS = re.compile("tool[_-](?:call|use)")
-# Frameworks that write their own name where the provider's belongs.
-_FRAMEWORKS = re.compile("lang(?:chain|graph)|crewai|llama_?index|autogen|agent|vercel", re.I)
+_REPLY_TEXT_KEYS = (
+    "llm.output_messages.0.message.content",
+    "gen_ai.completion.0.content",
+    "ai.response.text",
+)
 _TOOL_PREFIXES = ("execute_tool ", "tools/call ")
 
 # A file's spans come in a few layouts, and to search each span for every spelling is slow.
@@ -94,7 +99,7 @@ def _describe_usage(span: Span, attributes: Json, said: Json, events: Events) ->
 def _describe_model(span: Span, attributes: Json, said: Json) -> None:
     span.model = text(said.get("model"))
     span.call_id = identifier(said.get("response_id"))
-    if "provider" in said and not _FRAMEWORKS.search(provider := text(said["provider"])):
+    if "provider" in said and not is_framework(provider := text(said["provider"])):
         span.provider = provider
     if "model_config" in attributes:  # the OpenAI Agents SDK's, as MLflow keeps it
         span.address = text(dig(attributes, "model_config", "base_url"))
@@ -130,6 +135,9 @@ def _describe_reply(
     if "output" in said:
         describe_response(span, embedded(said["output"]))
 
+    span.wrote_call_as_text |= (
+        count_calls_in_text(embedded(reply or first(attributes, *_REPLY_TEXT_KEYS))) > 0
+    )
     if reply:
         span.has_output = True
         span.asked = asked_calls(reply)

@@ -8,31 +8,11 @@ from msgspec.structs import replace
 
 from agentdiff_action.errors import TraceError
 from agentdiff_action.json_values import Json, count, identifier, text
+from agentdiff_action.model.provider_names import canonical_provider
 from agentdiff_action.model.run import Run
 from agentdiff_action.readers.files import load_json
+from agentdiff_action.readers.safe_names import without_account
 
-# As LiteLLM, Inspect and promptfoo spell them → as genai-prices does.
-_PROVIDER_BY_PREFIX = {
-    **{
-        name: name
-        for name in """anthropic azure cerebras cohere databricks deepseek fireworks google groq
-            mistral novita ollama openai openrouter perplexity together""".split()  # noqa: SIM905
-    },
-    "azure_ai": "azure",
-    "azureai": "azure",
-    "azureopenai": "azure",
-    "bedrock": "aws",
-    "fireworks_ai": "fireworks",
-    "gemini": "google",
-    "grok": "x-ai",
-    "moonshot": "moonshotai",
-    "ollama_chat": "ollama",
-    "together_ai": "together",
-    "togetherai": "together",
-    "vertex": "google",
-    "vertex_ai": "google",
-    "xai": "x-ai",
-}
 _OUTSIDER = re.compile(r"grader|judge|scorer|(?<![a-z])user(?![a-z])", re.IGNORECASE)
 _MAX_UNLISTED_CALLS = 10_000
 
@@ -55,16 +35,12 @@ def verdict(score: float | None) -> bool | None:
     return score == 1 if score in (0, 1) else None
 
 
-def provider_of(prefix: str) -> str:
-    return _PROVIDER_BY_PREFIX.get(prefix, "")
-
-
 def split_model(name: object) -> tuple[str, str]:
     """`groq/llama-3` is a provider and its model. Any other prefix stays in the name."""
-    prefix, _, model = text(name).partition("/")
-    if model and (provider := provider_of(prefix)):
+    prefix, _, model = without_account(text(name)).partition("/")
+    if model and (provider := canonical_provider(prefix)):
         return provider, model
-    return "", text(name)
+    return "", without_account(text(name))
 
 
 def with_model(run: Run, name: object) -> Run:
@@ -83,7 +59,7 @@ def with_model(run: Run, name: object) -> Run:
 
 
 def agent_name(*parts: object) -> str:
-    return "/".join(filter(None, map(text, parts)))
+    return without_account("/".join(filter(None, map(text, parts))))
 
 
 def is_outsider(role: object) -> bool:

@@ -21,12 +21,12 @@ from agentdiff_action.json_values import (
     text,
 )
 from agentdiff_action.model.notes import Note
+from agentdiff_action.model.provider_names import canonical_provider
 from agentdiff_action.model.run import Run, Step, Usage
 from agentdiff_action.providers import openai_responses
 from agentdiff_action.providers.messages import ToolCall
 from agentdiff_action.providers.usage import read_usage
 from agentdiff_action.readers.format import Format, Source
-from agentdiff_action.readers.harnesses.common import provider_of
 from agentdiff_action.readers.harnesses.promptfoo_names import agent_names, case_names, provider_id
 from agentdiff_action.readers.measure import MissingData, ReportedTotals, measure
 from agentdiff_action.readers.top_level import read_score
@@ -99,11 +99,11 @@ def _model_of(provider: str) -> tuple[str, str]:
     """The provider and the model. The model is empty for a script, an endpoint or an agent."""
     prefix, _, rest = provider.partition(":")
     kind, _, after_kind = rest.partition(":")
-    if not provider_of(prefix):
+    if not canonical_provider(prefix):
         return "", provider if _MAKER_AND_MODEL.fullmatch(provider) else ""
     if _AGENT_ENDPOINT.search(kind):
         return "", ""
-    return provider_of(prefix), after_kind if kind in _API_KINDS else rest
+    return canonical_provider(prefix), after_kind if kind in _API_KINDS else rest
 
 
 def _usage(stated: Json, *, cached: bool) -> Usage | None:

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from agentdiff_action.json_values import Json, count, dig, mapping, text
 from agentdiff_action.readers.harnesses.common import normal
+from agentdiff_action.readers.safe_names import without_account
 
 _SECRETS_IN_ADDRESS = re.compile(r"(?<=://)[^/@]*@|[?#].*", re.DOTALL)
 
@@ -18,7 +19,7 @@ class CaseName(NamedTuple):
 
 
 def provider_id(row: Json) -> str:
-    return text(dig(row, "provider", "id") or row.get("provider"))
+    return without_account(text(dig(row, "provider", "id") or row.get("provider")))
 
 
 def case_names(rows: list[Json]) -> list[CaseName]:

@@ -13,6 +13,7 @@ from agentdiff_action.json_values import (
     mapping,
     text,
 )
+from agentdiff_action.providers.text_tools import count_calls_in_text
 from agentdiff_action.providers.usage import read_usage, with_cache_from
 from agentdiff_action.readers.case_from import case_in
 from agentdiff_action.readers.spans.span import Span
@@ -72,6 +73,7 @@ def describe_tool(span: Span, arguments: object, result: object) -> None:
 def describe_response(span: Span, response: object) -> None:
     """Add what a model call's raw response states, and its tracer did not copy."""
     span.has_output = span.has_output or is_set(response)
+    span.wrote_call_as_text = count_calls_in_text(response) > 0
     body = mapping(response)
     body = mapping(body.get("llm_output")) or body  # LangChain's
     raw_usage = first(body, "usage_metadata", "usageMetadata", "token_usage", "tokenUsage", "usage")

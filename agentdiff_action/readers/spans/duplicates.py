@@ -199,6 +199,7 @@ def _merge(spare: Span, into: Span) -> None:
     into.address = into.address or spare.address
     into.cost_usd = into.cost_usd or spare.cost_usd
     into.asked = into.asked or spare.asked
+    into.wrote_call_as_text |= spare.wrote_call_as_text
     into.stopped_for_tools = into.stopped_for_tools or spare.stopped_for_tools
     into.has_output = into.has_output or spare.has_output
     into.fingerprint = into.fingerprint or spare.fingerprint

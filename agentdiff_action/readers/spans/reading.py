@@ -114,5 +114,7 @@ def _lacks(spans: list[Span], calls: list[Span], spanless: dict[Span, list[Call]
         return lacks
     if not spanless and any(span.runs_tools for span in spans):
         return replace(lacks, tool_calls=True, tools_cure="langfuse-tool-type")
+    if any(span.wrote_call_as_text and not span.asked for span in answered):
+        return replace(lacks, tool_calls=True, tools_cure="instrument-framework")
     asked_unnamed = any(span.stopped_for_tools and not span.asked for span in answered)
     return replace(lacks, tool_calls=asked_unnamed)

@@ -60,6 +60,7 @@ class Span(Struct, eq=False):
     usage_is_providers: bool = False  # read from the raw response, not from a copy
     cost_usd: float | None = None
     asked: tuple[Call, ...] = ()
+    wrote_call_as_text: bool = False
     stopped_for_tools: bool = False  # by its finish reason, which does not say for which
 
     # Of a tool call.

@@ -4,6 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 
 from agentdiff_action.model.run import Step, tool_key
+from agentdiff_action.readers.safe_names import is_tool_identifier
 from agentdiff_action.readers.spans.serving import provider_of
 from agentdiff_action.readers.spans.span import (
     Call,
@@ -84,7 +85,8 @@ def to_steps(calls: list[Span], spanless: dict[Span, list[Call]]) -> list[Step]:
             continue
         steps.append(_model_step(span, tools_in.get(span)))
         for call in spanless.get(span, ()):
-            steps.append(Step(kind="tool", name=call.name, arguments_id=call.fingerprint))
+            name = call.name if is_tool_identifier(call.name) else ""
+            steps.append(Step(kind="tool", name=name, arguments_id=call.fingerprint))
     return steps
 
 
