@@ -79,6 +79,21 @@ def test_growth_must_pass_a_hundredth_and_the_tolerance(prompt, inputs, grew, tr
     assert (comparison.growth is not None, bool(comparison.tripped)) == (grew, trips)
 
 
+@pytest.mark.parametrize(("result", "share"), [(700, 0.4), (350, 1 / 6)])
+def test_replies_that_are_not_sent_again_hide_none_of_a_larger_result(result, share):
+    def steps(result):
+        inputs = [1000 + turn * result for turn in range(3)]
+        search = tool_call("search")
+        return [call(inputs[0], 400), search, call(inputs[1], 400), search, call(inputs[2], 400)]
+
+    comparison = compared(scripted(steps(100), steps(result)), fail_on="growth")
+    [finding] = comparison.findings
+    assert (finding.cause.name, finding.cause.each) == ("search", result - 100)
+    assert finding.cause.tokens == 10 * 3 * (result - 100)
+    assert comparison.growth.effect == pytest.approx(share)
+    assert [trip.gate for trip in comparison.tripped] == ["growth"]
+
+
 def test_a_real_saving_repays_a_real_growth():
     cases = scripted(conversation(("search", 900)), conversation(SEARCH, prompt=1100))
     assert len(real_parts(cases)) == 2

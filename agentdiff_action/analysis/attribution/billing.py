@@ -2,15 +2,15 @@
 
 Added tokens are charged at what tokens of their age cost on the side that has more of them. So a
 larger result, which is sent fresh, is not mistaken for a broken cache. Only the tokens that both
-sides have can be dearer for the cache or for the price.
+sides have can be more expensive because of the cache or the price.
 """
 
 import math
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 
-from agentdiff_action.analysis.attribution.composition import AGES, Age
-from agentdiff_action.analysis.attribution.shifts import Amounts, CauseKey, Sample, token_shifts
+from agentdiff_action.analysis.attribution.breakdown import AGES, OTHER, Age, CauseKey
+from agentdiff_action.analysis.attribution.shifts import Amounts, Match, Sample
 from agentdiff_action.analysis.pricing.price_list import PriceList
 
 _ByKind = dict[str, float]  # by the kind of token, as a Bill names them
@@ -19,39 +19,38 @@ _STEADY_CACHE = 0.02  # of the input
 _MIN_USD = 1e-12  # below this is rounding
 
 
-def dollar_changes(
-    matched: Sequence[tuple[Sample, Sample]], change_usd: float, prices: PriceList
-) -> Amounts:
-    """Each cause's part of a case's change in cost, as far as the tokens explain it."""
+def dollar_changes(matches: Sequence[Match], change_usd: float, prices: PriceList) -> Amounts:
+    """Return each cause's part of a case's change in cost, as far as the tokens explain it."""
     dollars: Amounts = defaultdict(float)
-    for a, b in matched:
-        for key, amount in _dollar_shifts(a, b, prices).items():
+    for match in matches:
+        for key, amount in _dollar_shifts(match, prices).items():
             dollars[key] += amount
     explained_usd = sum(dollars.values())
     if abs(explained_usd) < _MIN_USD:
         return dollars
     # A stated cost may be at other rates than the list's, or have fees on top. So the list's
     # dollars move toward the stated rates only as far as that explains more of the change.
-    _, scale, _ = sorted([1, _stated_over_listed(matched[0], prices), change_usd / explained_usd])
+    _, scale, _ = sorted([1, _stated_over_listed(matches[0], prices), change_usd / explained_usd])
     return {key: amount * scale for key, amount in dollars.items()}
 
 
-def _stated_over_listed(sides: tuple[Sample, Sample], prices: PriceList) -> float:
-    runs = [run for side in sides for run in side.runs]
+def _stated_over_listed(match: Match, prices: PriceList) -> float:
+    runs = match.a.runs + match.b.runs
     if all(run.cost_basis == "list-prices" for run in runs):
         return 1
     bill = prices.bill([step for run in runs for step in run.steps])
     return math.fsum(run.cost_usd or 0 for run in runs) / bill.total if bill and bill.total else 1
 
 
-def _dollar_shifts(a: Sample, b: Sample, prices: PriceList) -> Amounts:
+def _dollar_shifts(match: Match, prices: PriceList) -> Amounts:
+    a, b = match.a, match.b
     rates_a, rates_b = _list_rates(a, prices), _list_rates(b, prices)
-    dearer: CauseKey = ("price", "")
+    rate_change: CauseKey = ("price", "")
     if rates_a is None or rates_b is None:  # all that is known is the cost that the files state
         rates_a, rates_b = _flat_rates(a), _flat_rates(b)
         if not (new_model(a, b) or new_model(b, a)):
             cache_moved = abs(_cached_share(b) - _cached_share(a)) > _STEADY_CACHE
-            dearer = ("cache", "") if cache_moved else ("other", "")
+            rate_change = ("cache", "") if cache_moved else OTHER
     # A kind of token that one side never uses is no change of price.
     rates_a, rates_b = rates_b | rates_a, rates_a | rates_b
 
@@ -70,14 +69,14 @@ def _dollar_shifts(a: Sample, b: Sample, prices: PriceList) -> Amounts:
             mean_rate = (rates_a[kind] + rates_b[kind]) / 2
             mean_share = (mix_a[kind] + mix_b[kind]) / 2
             dollars["cache", ""] += in_common * (mix_b[kind] - mix_a[kind]) * mean_rate
-            dollars[dearer] += in_common * mean_share * (rates_b[kind] - rates_a[kind])
-    for shift in token_shifts(a, b):
+            dollars[rate_change] += in_common * mean_share * (rates_b[kind] - rates_a[kind])
+    for shift in match.shifts:
         dollars[shift.cause] += shift.tokens * price_of_added[shift.age]
     return dollars
 
 
 def new_model(a: Sample, b: Sample) -> str:
-    """The model that gains the largest share of the calls in B; empty if none gains."""
+    """Return the model that gains the largest share of the calls in B, or "" if none gains."""
     if not a.turns or not b.turns:
         return ""
     calls_a, calls_b = (Counter(turn.call.name for turn in side.turns) for side in (a, b))
@@ -95,7 +94,7 @@ def _cached_share(sample: Sample) -> float:
 
 
 def _list_rates(sample: Sample, prices: PriceList) -> _ByKind | None:
-    """Dollars a token, for each kind that the runs use."""
+    """Return the dollars a token, for each kind that the runs use."""
     bill = prices.bill([turn.call for turn in sample.turns])
     if bill is None:
         return None
@@ -115,14 +114,14 @@ def _flat_rates(sample: Sample) -> _ByKind:
 
 
 def _mix(sample: Sample, age: Age) -> tuple[float, _ByKind]:
-    """A run's tokens of this age, and the share of them that is of each kind."""
-    composition = sample.composition
-    tokens = sum(amount for source, amount in composition.tokens.items() if source[2] == age)
+    """Return a run's tokens of this age, and the share of them that is of each kind."""
+    breakdown = sample.breakdown
+    tokens = sum([each.tokens for key, each in breakdown.components.items() if key[1] == age])
     mix = dict.fromkeys(_KINDS, 0.0)
     if age == "output":
         mix["output"] = 1
     elif tokens:
-        mix["cached"] = composition.cached_tokens[age] / tokens
-        mix["written"] = composition.written_tokens[age] / tokens
+        mix["cached"] = breakdown.cached_tokens[age] / tokens
+        mix["written"] = breakdown.written_tokens[age] / tokens
         mix["fresh"] = 1 - mix["cached"] - mix["written"]
     return round(tokens / len(sample.runs), 6), mix

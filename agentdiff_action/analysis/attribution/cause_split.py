@@ -7,14 +7,19 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
 from agentdiff_action.analysis.attribution.billing import dollar_changes, new_model
-from agentdiff_action.analysis.attribution.shifts import (
+from agentdiff_action.analysis.attribution.breakdown import (
     CALLS,
-    Amounts,
+    OTHER,
+    CaseBreakdown,
     CauseKey,
-    Sample,
+    break_down,
+)
+from agentdiff_action.analysis.attribution.shifts import (
+    Amounts,
+    Match,
     change_in_each,
-    matched_samples,
-    token_shifts,
+    match_conversations,
+    runs_at_median,
 )
 from agentdiff_action.analysis.pricing.price_list import PriceList
 from agentdiff_action.analysis.totals.spending import cached_share
@@ -23,27 +28,32 @@ from agentdiff_action.model.measures import MeasureName
 from agentdiff_action.model.outcome import Outcome, SideResult
 from agentdiff_action.model.run import tool_key
 
-_OTHER: CauseKey = ("other", "")
 _DOLLAR_DECIMALS = 9
 
 
-def case_causes(a: SideResult, b: SideResult, prices: PriceList) -> tuple[Cause, ...]:
+def causes_in_case(
+    case: CaseBreakdown, a: SideResult, b: SideResult, prices: PriceList
+) -> tuple[Cause, ...]:
+    """Return the causes of one case's change, the largest first."""
     tokens_change, cost_change = _change(a, b, "tokens"), _change(a, b, "cost")
     if tokens_change is None:
         return ()
 
-    by_tokens = matched_samples(a, b, "tokens")
-    tokens, each = _token_changes(by_tokens)
+    by_tokens = runs_at_median(case.a, "tokens"), runs_at_median(case.b, "tokens")
+    matches = match_conversations(*by_tokens)
+    tokens, each = _token_changes(matches)
     tokens = _adding_up_to(tokens_change, tokens, decimals=0)
 
     dollars: Amounts = {}
-    names = _tool_names(by_tokens)
+    names = dict(case.tool_names)
     if cost_change is not None:
-        by_cost = matched_samples(a, b, "cost")
-        dollars = dollar_changes(by_cost, cost_change, prices)
+        by_cost = runs_at_median(case.a, "cost"), runs_at_median(case.b, "cost")
+        if by_cost != by_tokens:
+            matches = match_conversations(*by_cost)
+        dollars = dollar_changes(matches, cost_change, prices)
         dollars = _adding_up_to(cost_change, dollars, decimals=_DOLLAR_DECIMALS)
-        names |= _tool_names(by_cost)
-        names["price", ""] = next(filter(None, (new_model(*pair) for pair in by_cost)), "")
+        new_models = (new_model(match.a, match.b) for match in matches)
+        names["price", ""] = next(filter(None, new_models), "")
         cached_a, cached_b = (cached_share(side.good or side.runs) or 0 for side in (a, b))
         each["cache", ""] = cached_b - cached_a
 
@@ -60,7 +70,7 @@ def case_causes(a: SideResult, b: SideResult, prices: PriceList) -> tuple[Cause,
 
 
 def suite_causes(outcomes: Sequence[Outcome]) -> tuple[Cause, ...]:
-    """The cases' causes added up, over the cases that the totals count."""
+    """Add up the cases' causes, over the cases that the totals count."""
     by_key: dict[CauseKey, list[tuple[str, Cause]]] = defaultdict(list)
     has_cost, cases = False, 0
     for outcome in outcomes:
@@ -72,25 +82,25 @@ def suite_causes(outcomes: Sequence[Outcome]) -> tuple[Cause, ...]:
     return _largest_first(_added_up(found, cases, has_cost=has_cost) for found in by_key.values())
 
 
-def _token_changes(matched: Sequence[tuple[Sample, Sample]]) -> tuple[Amounts, Amounts]:
-    """Each cause's tokens, and how much larger each prompt, result or reply is for it."""
+def _token_changes(matches: Sequence[Match]) -> tuple[Amounts, Amounts]:
+    """Return each cause's tokens, and how much larger each prompt, result or reply is for it."""
     tokens: Amounts = defaultdict(float)
     each: Amounts = defaultdict(float)
     largest: Amounts = defaultdict(float)
-    for a, b in matched:
+    for match in matches:
         here: Amounts = defaultdict(float)
-        for shift in token_shifts(a, b):
+        for shift in match.shifts:
             here[shift.cause] += shift.tokens
         for key, amount in here.items():
             tokens[key] += amount
             if key != CALLS and abs(amount) > largest[key]:  # the conversation that moved most
-                largest[key], each[key] = abs(amount), change_in_each(key, amount, a, b)
-        each[CALLS] += b.calls_per_run - a.calls_per_run
+                largest[key], each[key] = abs(amount), change_in_each(key, amount, match)
+        each[CALLS] += match.b.calls_per_run - match.a.calls_per_run
     return tokens, each
 
 
 def _cost_alone(a: SideResult, b: SideResult) -> list[Cause]:
-    """A file can state a cost, and no tokens."""
+    """Return the unexplained change of a case whose files state a cost, and no tokens."""
     change = _change(a, b, "cost")
     return [Cause(kind="other", tokens=0, cost_usd=change)] if change else []
 
@@ -101,7 +111,7 @@ def _added_up(found: list[tuple[str, Cause]], cases: int, *, has_cost: bool) -> 
     tokens = sum([cause.tokens for cause in causes])
 
     def amount(case: tuple[str, Cause]) -> tuple[float, float]:
-        """Above zero where the case goes the way of the whole: in cost, or else in tokens."""
+        """Return a size that is positive where the case moves with the suite, cost first."""
         return (case[1].cost_usd or 0) * cost_usd, case[1].tokens * tokens
 
     is_calls = causes[0].kind == "calls"  # which every case has, unlike a tool
@@ -130,15 +140,13 @@ def _change(a: SideResult, b: SideResult, name: MeasureName) -> float | None:
 
 
 def _adding_up_to(change: float, amounts: Amounts, *, decimals: int) -> Amounts:
-    """What is unexplained goes to `other`, and what rounding leaves over to the largest."""
-    amounts = {**amounts, _OTHER: amounts.get(_OTHER, 0) + change - sum(amounts.values())}
+    """Round the amounts. The unexplained rest goes to `other`, and round-off to the largest."""
+    amounts = {**amounts, OTHER: amounts.get(OTHER, 0) + change - sum(amounts.values())}
     largest = max(amounts, key=lambda key: (round(abs(amounts[key]), decimals), key))
     rounded = {key: round(amount, decimals) for key, amount in amounts.items() if key != largest}
     rounded[largest] = round(change - sum(rounded.values()), _DOLLAR_DECIMALS)
     return rounded
 
 
-def _tool_names(matched: Sequence[tuple[Sample, Sample]]) -> dict[CauseKey, str]:
-    turns = (turn for samples in matched for sample in samples for turn in sample.turns)
-    spellings = {tool for turn in turns for tool in turn.tools}
-    return {("tool-results", tool_key(name)): name for name in sorted(spellings, reverse=True)}
+def case_causes(a: SideResult, b: SideResult, prices: PriceList) -> tuple[Cause, ...]:
+    return causes_in_case(break_down("", a, b), a, b, prices)

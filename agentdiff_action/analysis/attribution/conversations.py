@@ -29,7 +29,7 @@ class Conversation(Struct, frozen=True):
 
 
 def conversations_of(run: Run) -> list[Conversation]:
-    """Empty unless every call that succeeded states its input."""
+    """Return the run's conversations, or none unless every successful call states its input."""
     found: list[Conversation] = []
     unfinished: list[Conversation] = []  # the latest last
     tools: list[str] = []
@@ -45,18 +45,18 @@ def conversations_of(run: Run) -> list[Conversation]:
     return found
 
 
-def main_conversation(conversations: list[Conversation]) -> Conversation:
-    """The first that calls a tool, since a router or a guard may come before it."""
-    for conversation in conversations:
+def main_conversation(conversations: list[Conversation]) -> int:
+    """Return the index of the first that calls a tool, since a router may come before it."""
+    for index, conversation in enumerate(conversations):
         if conversation.turns[0].tools:
-            return conversation
-    return max(conversations, key=lambda conversation: conversation.tokens)
+            return index
+    return max(range(len(conversations)), key=lambda index: conversations[index].tokens)
 
 
 def _place(
     turn: Turn, tools: list[str], unfinished: list[Conversation], found: list[Conversation]
 ) -> None:
-    """A conversation that was interrupted goes on as soon as a call fits it again."""
+    """Add a turn to its conversation. An interrupted one resumes as soon as a call fits it."""
     while len(unfinished) > 1 and _follows(unfinished[-2].turns[-1], turn):
         unfinished.pop()
         unfinished[-1].turns[-1].tools.extend(tools)  # some files list a tool after its sub-agent
@@ -89,7 +89,10 @@ def _prompt_chars(request: RequestSizes) -> int:
 
 
 def _take_sub_agent(turns: list[Turn], turn: Turn) -> list[Turn]:
-    """One with a larger prompt passes for its parent, until it answers and the input falls back."""
+    """Remove and return the turns that `turn` shows to have been a sub-agent's.
+
+    One with a larger prompt looks like its parent, until it answers and the input falls back.
+    """
     if turns[-1].tools or turn.usage.input_tokens < turns[0].usage.input_tokens:
         return []
     place = bisect_right(turns, turn.usage.input_tokens, key=lambda each: each.usage.input_tokens)
@@ -101,7 +104,10 @@ def _take_sub_agent(turns: list[Turn], turn: Turn) -> list[Turn]:
 
 
 def _prompt_tokens(turn: Turn, unfinished: list[Conversation]) -> int:
-    """An input that falls in mid-turn, though not below the prompt, is a history being trimmed."""
+    """Return the size of the prompt in a conversation's first input.
+
+    An input that falls in mid-task, though not below the prompt, is a history being trimmed.
+    """
     sent = turn.usage.input_tokens
     if not unfinished:
         return sent

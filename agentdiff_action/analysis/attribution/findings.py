@@ -6,7 +6,8 @@ from collections.abc import Iterator
 
 from msgspec.structs import replace
 
-from agentdiff_action.analysis.stats import permutation
+from agentdiff_action.analysis.stats.permutation import permutation_test
+from agentdiff_action.analysis.stats.significance import STRICT_ALPHA
 from agentdiff_action.analysis.totals.spending import cached_share
 from agentdiff_action.model.causes import PART_BEHIND, Cause, Finding
 from agentdiff_action.model.comparison import Comparison
@@ -17,7 +18,6 @@ _SMALLEST_SHARE = 0.01  # of A's total
 _SHARE_OF_THE_LARGEST = 0.1
 _PLAIN_SHARE = 0.05  # of A's total
 _STEADY = 0.05  # the most that a side's runs may differ by, as a share of the change
-_SIGNIFICANCE = 0.01  # as for the parts
 
 
 def findings_of(comparison: Comparison) -> tuple[Finding, ...]:
@@ -124,7 +124,4 @@ def _cache_evidence(cause: Cause, comparison: Comparison) -> Evidence:
 
     scored = (sides for outcome in comparison.outcomes if (sides := outcome.scored_sides))
     samples = [(a, b) for a, b in ((shares(a), shares(b)) for a, b in scored) if a and b]
-    if permutation.smallest_p_value(samples) > _SIGNIFICANCE:
-        return "too few runs to tell"
-    agrees = (permutation.statistic(samples) < 0) == ((cause.cost_usd or 0) > 0)
-    return "real" if agrees and permutation.p_value(samples) <= _SIGNIFICANCE else "within noise"
+    return permutation_test(samples).evidence(STRICT_ALPHA, for_change=-(cause.cost_usd or 0))

@@ -5,115 +5,126 @@ call without that noise, so each part is tested by itself.
 """
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Sequence
 
 from msgspec import Struct
 
-from agentdiff_action.analysis.attribution.part_sizes import PROMPT, PartKey, PartSizes
-from agentdiff_action.analysis.cases.figures import mean
-from agentdiff_action.analysis.stats import ranks
-from agentdiff_action.analysis.stats.jumps import jumped
-from agentdiff_action.analysis.stats.permutation import Samples
-from agentdiff_action.model.outcome import Outcome
-from agentdiff_action.model.run import tool_key
-from agentdiff_action.model.totals import Estimate, Evidence, Part, PartKind
+from agentdiff_action.analysis.attribution.breakdown import (
+    CALLS,
+    OUTPUT,
+    PROMPT,
+    CaseBreakdown,
+    CauseKey,
+    RunBreakdown,
+    combined,
+)
+from agentdiff_action.analysis.stats.jumps import find_jumps
+from agentdiff_action.analysis.stats.ranks import PairedDifferences
+from agentdiff_action.analysis.stats.significance import STRICT_ALPHA, Samples
+from agentdiff_action.model.causes import PART_BEHIND
+from agentdiff_action.model.totals import Part
 
-_SIGNIFICANCE = 0.01  # for each kind of part; the tools share theirs
 _MIN_TOKENS = 10  # a date or an id in the text is no finding
 
 
-class TestedPart(Struct, frozen=True, kw_only=True):
-    part: Part
-    effects: Mapping[str, float]  # of a real part: in each case, by that case's own change
-
-
-class _InCase(Struct, frozen=True):
+class PartInCase(Struct, frozen=True):
     """One part, in a case where both sides have it."""
 
-    case: str
-    samples: Samples
-    weight: float  # the mean of A's runs
+    case: CaseBreakdown
+    sizes: Samples  # run by run: the tokens in a prompt, a reply or a result, or the calls
+    weight: float  # the share of A's tokens that one more unit of the part would add
 
 
-def tested_parts(outcomes: Sequence[Outcome], candidates: int) -> list[TestedPart]:
-    """The largest effect first. The chance of a false finding is shared among the `candidates`."""
-    found = _gather(outcomes)
-    significance = _SIGNIFICANCE / candidates
-    tools = {name: cases for (kind, name), cases in found.items() if kind == "tool-results"}
-    testable_tools = sum(
-        1 for cases in tools.values() if ranks.is_testable(_samples(cases), significance)
-    )
-    spellings = _spellings(outcomes, set(tools))
+class TestedPart(Struct, frozen=True):
+    key: CauseKey
+    part: Part
+    cases: Sequence[PartInCase]  # those that its change holds for
+
+
+def tested_parts(cases: Sequence[CaseBreakdown], candidates: int) -> list[TestedPart]:
+    """Test each part, and return the largest effect first.
+
+    The candidates share the chance of a false finding, and so do the tools.
+    """
+    by_part = _gather(cases)
+    alpha = STRICT_ALPHA / candidates
+    differences = {key: PairedDifferences(_sizes(found)) for key, found in by_part.items()}
+    tools = [key for key in by_part if key[0] == "tool-results"]
+    testable_tools = sum(differences[key].test().is_testable(alpha) for key in tools)
+    names = {key: name for case in cases[::-1] for key, name in case.tool_names.items()}
 
     tested = []
-    for (kind, name), cases in found.items():
-        if kind == "tool-results":
-            size, shown_in = _change_of_results(cases, significance, max(1, testable_tools))
-            all_cases = len(found[PROMPT])  # those that never call it pay nothing
-            tested.append(_tested(kind, spellings[name], size, shown_in, all_cases))
-        else:
-            size = ranks.median_shift(_samples(cases), significance)
-            tested.append(_tested(kind, "", size, cases, len(cases)))
-    return sorted(tested, key=lambda one: abs(one.part.effect), reverse=True)
+    for key, found in by_part.items():
+        is_tool = key[0] == "tool-results"
+        own_alpha = alpha / max(testable_tools, 1) if is_tool else alpha
+        size = differences[key].estimate(own_alpha)
+        evidence = differences[key].test().evidence(own_alpha, for_change=size.change)
+        if evidence == "real" and key != CALLS and abs(size.change) < _MIN_TOKENS:
+            evidence = "within noise"
+        shown_in = found
+        jumps = find_jumps(_sizes(found), alpha, _MIN_TOKENS) if is_tool else []
+        if jumps and evidence != "real":
+            shown_in = [found[index] for index in jumps]
+            size, evidence = PairedDifferences(_sizes(shown_in)).full_range(), "real"
+        # A case that never calls a tool pays nothing for its longer results.
+        all_cases = len(by_part[PROMPT] if is_tool else found)
+        part = Part(
+            kind=PART_BEHIND[key[0]],
+            name=names.get(key, ""),
+            size=size,
+            evidence=evidence,
+            effect=size.change * sum(each.weight for each in shown_in) / all_cases,
+        )
+        tested.append(TestedPart(key, part, shown_in))
+    return sorted(tested, key=lambda each: abs(each.part.effect), reverse=True)
 
 
-def _gather(outcomes: Sequence[Outcome]) -> dict[PartKey, list[_InCase]]:
-    found: dict[PartKey, list[_InCase]] = defaultdict(list)
-    for outcome in outcomes:
-        if not (sides := outcome.scored_sides):
-            continue
-        a, b = map(PartSizes, sides)
-        for key, sizes_a in a.sizes.items():
-            if sizes_b := b.sizes.get(key):
-                found[key].append(_InCase(outcome.name, (sizes_a, sizes_b), a.weight(key)))
-    return found
+def _sizes(found: Sequence[PartInCase]) -> list[Samples]:
+    return [each.sizes for each in found]
 
 
-def _samples(cases: Sequence[_InCase]) -> list[Samples]:
-    return [case.samples for case in cases]
+def _gather(cases: Sequence[CaseBreakdown]) -> dict[CauseKey, list[PartInCase]]:
+    by_part: dict[CauseKey, list[PartInCase]] = defaultdict(list)
+    for case in cases:
+        (sizes_a, weights), (sizes_b, _) = _measure_side(case.a), _measure_side(case.b)
+        for key in filter(sizes_b.__contains__, sizes_a):
+            runs = len(sizes_a[PROMPT if key[0] == "tool-results" else key])
+            by_part[key].append(PartInCase(case, (sizes_a[key], sizes_b[key]), weights[key] / runs))
+    return by_part
 
 
-def _change_of_results(
-    cases: Sequence[_InCase], significance: float, testable_tools: int
-) -> tuple[Estimate, Sequence[_InCase]]:
-    """With the cases that it holds for: all of them, or those in which the results jumped."""
-    size = ranks.median_shift(_samples(cases), significance / testable_tools)
-    if _evidence(size, _MIN_TOKENS) == "real":
-        return size, cases
-    jumps = [cases[place] for place in jumped(_samples(cases), significance, _MIN_TOKENS)]
-    return (ranks.whole_range(_samples(jumps)), jumps) if jumps else (size, cases)
+def _measure_side(
+    runs: Sequence[RunBreakdown],
+) -> tuple[dict[CauseKey, list[float]], dict[CauseKey, float]]:
+    """Return each part's size in the runs that have it, and the sum of its weights."""
+    sizes: dict[CauseKey, list[float]] = defaultdict(list)
+    weights: dict[CauseKey, float] = defaultdict(float)
+    for run in runs:
+        for key, size, weight in _measure_run(run):
+            sizes[key].append(size)
+            weights[key] += weight
+    return sizes, weights
 
 
-def _tested(
-    kind: PartKind, name: str, size: Estimate, cases: Sequence[_InCase], all_cases: int
-) -> TestedPart:
-    evidence = _evidence(size, least=0 if kind == "calls" else _MIN_TOKENS)
-    effect = size.change * sum(case.weight for case in cases) / all_cases
-    return TestedPart(
-        part=Part(kind=kind, name=name, size=size, evidence=evidence, effect=effect),
-        effects={case.case: _own_effect(case) for case in cases} if evidence == "real" else {},
-    )
+def _measure_run(run: RunBreakdown) -> Iterator[tuple[CauseKey, float, float]]:
+    """Yield each part with its size, and the share of the tokens that one more unit would add."""
+    tokens = run.run.tokens
+    if not tokens or not run.run.finished or run.run.partial:
+        return
+    whole = combined(run.by_conversation)
+    calls = sum([len(each.turns) for each in whole.conversations]) or run.run.model_calls
+    if calls and run.is_good:  # giving up early saves no calls
+        yield CALLS, calls, 1 / calls
+    if not calls or run.main is None:
+        return
 
-
-def _evidence(size: Estimate, least: float) -> Evidence:
-    if size.interval is None:
-        return "too few runs to tell"
-    low, high = size.interval
-    return "real" if (low > 0 or high < 0) and abs(size.change) >= least else "within noise"
-
-
-def _own_effect(case: _InCase) -> float:
-    a, b = case.samples
-    return (mean(b) - mean(a)) * case.weight
-
-
-def _spellings(outcomes: Sequence[Outcome], keys: set[str]) -> dict[str, str]:
-    """Each tool's name as B first spells it."""
-    spellings: dict[str, str] = {}
-    for run in (run for outcome in outcomes if outcome.b for run in outcome.b.runs):
-        if len(spellings) == len(keys):
-            break
-        for step in run.steps:
-            if step.kind == "tool" and (key := tool_key(step.name)) in keys:
-                spellings.setdefault(key, step.name)
-    return spellings
+    prompt = run.main.conversations[0].prompt_tokens
+    # What is left of a trimmed history starts with the prompt too.
+    with_prompt = [each for each in whole.conversations if each.prompt_tokens == prompt]
+    yield PROMPT, prompt, sum([len(each.turns) for each in with_prompt]) / tokens
+    replies = whole.components[OUTPUT, "output"]
+    yield OUTPUT, replies.tokens / calls, whole.total(OUTPUT).times_sent / tokens
+    for (key, age), new in whole.components.items():
+        if age == "new" and key[0] == "tool-results":
+            times_sent = new.times_sent + whole.components[key, "resent"].times_sent
+            yield key, new.tokens / new.times_sent, times_sent / tokens

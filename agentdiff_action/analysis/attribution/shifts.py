@@ -1,54 +1,56 @@
-"""How the tokens' parts shift from A's runs at the median to B's.
+"""How the sources of the tokens shift from A's runs at the median to B's.
 
-A part is so many pieces of some size. A change in the size is that part's own, and a change in the
-number is put down to the calls. Every formula treats A and B alike, so swapping them negates it.
+A source is sent so many times, at some size. A change in the size is that source's own, and a
+change in the number is put down to the calls. Swapping A and B negates every formula.
 """
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from msgspec import Struct
-from msgspec.structs import replace
 
-from agentdiff_action.analysis.attribution.composition import (
-    AGES,
+from agentdiff_action.analysis.attribution.breakdown import (
+    CALLS,
     Age,
-    Composition,
-    compose,
-    method_for,
+    Breakdown,
+    CauseKey,
+    Component,
+    RunBreakdown,
+    combined,
 )
-from agentdiff_action.analysis.attribution.conversations import (
-    Conversation,
-    Turn,
-    conversations_of,
-    main_conversation,
-)
-from agentdiff_action.model.causes import CauseKind
+from agentdiff_action.analysis.attribution.conversations import Turn
 from agentdiff_action.model.measures import MEASURES, MeasureName
-from agentdiff_action.model.outcome import SideResult
 from agentdiff_action.model.run import Run
 
-CauseKey = tuple[CauseKind, str]  # with the tool's key, for its results
 Amounts = dict[CauseKey, float]
 
-CALLS: CauseKey = ("calls", "")
 _NAMED_WHEN_NEW = ("instructions", "tool-definitions", "tool-results")
 _MAX_MATCHED_IN_ORDER = 8
+_ABSENT = Component()
 
 
-class Sample(Struct, frozen=True, kw_only=True):
-    """Some conversations of the one or two runs at a side's median."""
+class Sample(Struct, frozen=True):
+    """Some conversations from a few of one side's runs."""
 
     runs: list[Run]
     turns: list[Turn]
-    composition: Composition
+    breakdown: Breakdown
+
+    @classmethod
+    def of(cls, runs: Sequence[RunBreakdown], conversations: Sequence[Breakdown]) -> "Sample":
+        breakdown = combined(conversations)
+        return cls([each.run for each in runs], breakdown.turns, breakdown)
 
     @property
     def calls_per_run(self) -> float:
         return len(self.turns) / len(self.runs)
 
+    def per_run(self, component: Component) -> tuple[float, float]:
+        """Return the component's tokens, and how often it is sent, in an average run."""
+        return component.tokens / len(self.runs), component.times_sent / len(self.runs)
 
-class Shift(Struct, frozen=True, kw_only=True):
+
+class Shift(Struct, frozen=True, gc=False):
     """Tokens of one age that a cause adds to a run."""
 
     cause: CauseKey
@@ -56,64 +58,44 @@ class Shift(Struct, frozen=True, kw_only=True):
     tokens: float
 
 
-def matched_samples(a: SideResult, b: SideResult, name: MeasureName) -> list[tuple[Sample, Sample]]:
-    """Each of A's conversations with its like in B, so that one is not blamed for another.
+class Match(Struct, frozen=True):
+    """Conversations of A, their counterparts in B, and the shifts between them."""
+
+    a: Sample
+    b: Sample
+    shifts: list[Shift]
+
+
+def runs_at_median(runs: Sequence[RunBreakdown], name: MeasureName) -> list[RunBreakdown]:
+    """Return the one or two runs that make up a side's median."""
+    read = MEASURES[name].read
+    counted = [each for each in runs if each.is_good] or runs
+    ordered = [each for each in counted if read(each.run) is not None]
+    ordered.sort(key=lambda each: (read(each.run), each.run.tokens or 0, each.run.cost_usd or 0))
+    return ordered[(len(ordered) - 1) // 2 : len(ordered) // 2 + 1]
+
+
+def match_conversations(a: list[RunBreakdown], b: list[RunBreakdown]) -> list[Match]:
+    """Pair A's conversations with B's, so that one is not blamed for another.
 
     They match in order if all runs have as many. Otherwise the main ones match, and so does the
-    rest as a whole. Empty where a run at the median lacks usage for each call.
+    rest as a whole. Returns nothing if a run's conversations do not account for all its tokens.
     """
-    runs = _at_median(a, name), _at_median(b, name)
-    sides = [list(map(_whole_conversations, side)) for side in runs]
-    every_run = sides[0] + sides[1]
-    if not all(every_run):
+    if not all(map(_is_complete, a + b)):
         return []
-    method = method_for([conversation for run in every_run for conversation in run])
-    count = len(every_run[0])
-    if count <= _MAX_MATCHED_IN_ORDER and all(len(run) == count for run in every_run):
-        groups = [[[run[place] for run in side] for place in range(count)] for side in sides]
-    else:
-        groups = [_main_and_rest(side) for side in sides]
-
-    def sample(side: int, conversations: list[Conversation]) -> Sample:
-        return Sample(
-            runs=runs[side],
-            turns=[turn for conversation in conversations for turn in conversation.turns],
-            composition=compose(conversations, method),
-        )
-
-    return [(sample(0, ours), sample(1, theirs)) for ours, theirs in zip(*groups, strict=True)]
-
-
-def token_shifts(a: Sample, b: Sample) -> list[Shift]:
-    """A part whose text kept its size is not blamed.
-
-    Sharing a request's tokens out by size is rough, so the others move a little when one grows.
-    """
-    shifts = list(_shifts_as_shared(a, b))
-    of_a, of_b = a.composition, b.composition
-    kept, growth_chars = set(), {}
-    for key in {*of_a.chars, *of_b.chars}:
-        size_a = of_a.chars.get(key, 0) / of_a.pieces.get(key, 1)
-        size_b = of_b.chars.get(key, 0) / of_b.pieces.get(key, 1)
-        if math.isclose(size_a, size_b):
-            kept.add(key)
-        else:
-            pieces = of_a.pieces.get(key, 0) / len(a.runs) + of_b.pieces.get(key, 0) / len(b.runs)
-            growth_chars[key] = abs(size_b - size_a) * pieces
-    if not growth_chars:
-        return shifts
-    most_changed = max(sorted(growth_chars), key=growth_chars.__getitem__)
+    counts = {len(run.by_conversation) for run in a + b}
+    in_order = len(counts) == 1 and max(counts) <= _MAX_MATCHED_IN_ORDER
+    samples_a, samples_b = (_samples(runs, in_order=in_order) for runs in (a, b))
     return [
-        replace(shift, cause=most_changed)
-        if shift.cause in kept and shift.age != "output"
-        else shift
-        for shift in shifts
+        Match(ours, theirs, _token_shifts(ours, theirs))
+        for ours, theirs in zip(samples_a, samples_b, strict=True)
     ]
 
 
-def change_in_each(cause: CauseKey, tokens: float, a: Sample, b: Sample) -> float:
-    """How much larger each prompt, result or reply is, for a cause that adds these tokens."""
-    (tokens_a, sent_a), (tokens_b, sent_b) = _sent(cause, a), _sent(cause, b)
+def change_in_each(cause: CauseKey, tokens: float, match: Match) -> float:
+    """Return how much larger each prompt, result or reply is, for a cause of these tokens."""
+    tokens_a, sent_a = match.a.per_run(match.a.breakdown.total(cause))
+    tokens_b, sent_b = match.b.per_run(match.b.breakdown.total(cause))
     if cause[0] == "tool-results" and sent_a != sent_b:
         # A tool can add tokens by being new, or called earlier or more often, at the same size.
         return tokens_b / sent_b - tokens_a / sent_a if sent_a and sent_b else 0
@@ -121,50 +103,66 @@ def change_in_each(cause: CauseKey, tokens: float, a: Sample, b: Sample) -> floa
     return tokens / sent if sent else 0
 
 
-def _sent(cause: CauseKey, sample: Sample) -> tuple[float, float]:
-    """A run's tokens in this part, and how often it sends a prompt, result or reply of it."""
-    composition, runs = sample.composition, len(sample.runs)
-    sources = [(*cause, age) for age in AGES]
-    tokens = sum([composition.tokens.get(source, 0) for source in sources])
-    times = sum([composition.times_sent.get(source, 0) for source in sources])
-    return tokens / runs, times / runs
+def _is_complete(run: RunBreakdown) -> bool:
+    tokens = sum([each.conversations[0].tokens for each in run.by_conversation])
+    return run.main is not None and tokens == run.run.tokens
 
 
-def _at_median(side: SideResult, name: MeasureName) -> list[Run]:
-    read = MEASURES[name].read
-    runs = [run for run in side.good or side.runs if read(run) is not None]
-    runs.sort(key=lambda run: (read(run), run.tokens or 0, run.cost_usd or 0))
-    return runs[(len(runs) - 1) // 2 : len(runs) // 2 + 1]
+def _samples(runs: list[RunBreakdown], *, in_order: bool) -> list[Sample]:
+    if in_order:
+        in_each_place = zip(*(run.by_conversation for run in runs), strict=True)
+        return [Sample.of(runs, conversations) for conversations in in_each_place]
+    mains = [run.main for run in runs if run.main]
+    rest = [each for run in runs for each in run.by_conversation if each is not run.main]
+    return [Sample.of(runs, mains), Sample.of(runs, rest)]
 
 
-def _whole_conversations(run: Run) -> list[Conversation]:
-    """Empty unless they account for all of the run's tokens."""
-    conversations = conversations_of(run)
-    return conversations if sum([each.tokens for each in conversations]) == run.tokens else []
+def _token_shifts(a: Sample, b: Sample) -> list[Shift]:
+    """Return the shifts, with none blamed on a source whose text kept its size.
+
+    Splitting tokens by characters is rough, so the other sources move a little when one grows.
+    """
+    shifts = list(_raw_shifts(a, b))
+    with_text = {
+        key
+        for sample in (a, b)
+        for (key, _), component in sample.breakdown.components.items()
+        if component.chars
+    }
+    changed_chars = {key: _changed_chars(key, a, b) for key in sorted(with_text)}
+    if not any(changed_chars.values()):
+        return shifts
+    most_changed = max(changed_chars, key=changed_chars.__getitem__)
+    return [
+        Shift(most_changed, shift.age, shift.tokens)
+        if changed_chars.get(shift.cause) == 0 and shift.age != "output"
+        else shift
+        for shift in shifts
+    ]
 
 
-def _main_and_rest(runs: list[list[Conversation]]) -> list[list[Conversation]]:
-    mains = list(map(main_conversation, runs))
-    rest = [each for run, main in zip(runs, mains, strict=True) for each in run if each is not main]
-    return [mains, rest]
+def _changed_chars(key: CauseKey, a: Sample, b: Sample) -> float:
+    """Return how many characters a change in this source's size adds to a run, or removes."""
+    of_a, of_b = a.breakdown.total(key), b.breakdown.total(key)
+    size_a, size_b = (total.chars / (total.times_sent or 1) for total in (of_a, of_b))
+    if math.isclose(size_a, size_b):
+        return 0
+    return abs(size_b - size_a) * (of_a.times_sent / len(a.runs) + of_b.times_sent / len(b.runs))
 
 
-def _shifts_as_shared(a: Sample, b: Sample) -> Iterator[Shift]:
-    of_a, of_b = a.composition, b.composition
-    on_both_sides = {source[:2] for source in of_a.tokens} & {source[:2] for source in of_b.tokens}
+def _raw_shifts(a: Sample, b: Sample) -> Iterator[Shift]:
+    of_a, of_b = a.breakdown.components, b.breakdown.components
+    on_both_sides = {key for key, _ in of_a} & {key for key, _ in of_b}
     calls_differ = a.calls_per_run != b.calls_per_run
-    for source in sorted({*of_a.tokens, *of_b.tokens}):
-        kind, name, age = source
-        tokens_a = of_a.tokens.get(source, 0) / len(a.runs)
-        tokens_b = of_b.tokens.get(source, 0) / len(b.runs)
-        pieces_a = of_a.times_sent.get(source, 0) / len(a.runs)
-        pieces_b = of_b.times_sent.get(source, 0) / len(b.runs)
-        is_new_to_one_side = kind in _NAMED_WHEN_NEW and (kind, name) not in on_both_sides
+    for key, age in sorted({*of_a, *of_b}):
+        tokens_a, sent_a = a.per_run(of_a.get((key, age), _ABSENT))
+        tokens_b, sent_b = b.per_run(of_b.get((key, age), _ABSENT))
+        is_new_to_one_side = key[0] in _NAMED_WHEN_NEW and key not in on_both_sides
         own = 0.0  # so a conversation that only one side has goes wholly to the calls
         if not calls_differ or (is_new_to_one_side and a.turns and b.turns):
             own = tokens_b - tokens_a
-        elif pieces_a and pieces_b:
-            own = (tokens_b / pieces_b - tokens_a / pieces_a) * (pieces_a + pieces_b) / 2
-        yield Shift(cause=(kind, name), age=age, tokens=own)
+        elif sent_a and sent_b:
+            own = (tokens_b / sent_b - tokens_a / sent_a) * (sent_a + sent_b) / 2
+        yield Shift(key, age, own)
         if calls_differ:
-            yield Shift(cause=CALLS, age=age, tokens=tokens_b - tokens_a - own)
+            yield Shift(CALLS, age, tokens_b - tokens_a - own)

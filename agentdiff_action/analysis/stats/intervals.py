@@ -1,4 +1,4 @@
-"""How large the change that `noise` tests may be, and how large a one it could have missed.
+"""How large the change that the permutation test sees may be, and what it could have missed.
 
 All of it is on the scale of the samples: B's mean less A's, averaged over the cases.
 """
@@ -8,7 +8,7 @@ from collections.abc import Sequence
 
 from msgspec import Struct
 
-from agentdiff_action.analysis.stats.permutation import SIGNIFICANCE, Samples, z_score
+from agentdiff_action.analysis.stats.significance import ALPHA, Samples, z_score
 from agentdiff_action.model.totals import Estimate
 
 _Z_OF_POWER = 0.8416  # a change counts as seen when four suites in five would show it
@@ -52,28 +52,28 @@ def scatter_of(cases: Sequence[Samples]) -> Scatter:
 
 
 def estimate(scatter: Scatter, p_value: float, *, passed: bool) -> Estimate:
-    """With a 95% interval that excludes zero exactly when the test has `passed`."""
+    """Return the change, with a 95% interval that excludes zero exactly if the test `passed`."""
     change = scatter.change
     low, high = _accepted_shifts(scatter)
     if not passed:  # the correction for several tests can fail one that would pass by itself
         low, high = min(low, 0.0), max(high, 0.0)
     elif low <= 0 <= high:
         # The exact test is sharper than its approximation, so its p-value places the near end.
-        near_end = change * max(1 - z_score(SIGNIFICANCE) / z_score(p_value), _MIN_GAP)
+        near_end = change * max(1 - z_score(ALPHA) / z_score(p_value), _MIN_GAP)
         low, high = (near_end, high) if change > 0 else (low, near_end)
     return Estimate(change=change, interval=(low, high))
 
 
-def visible_change(scatter: Scatter, significance: float) -> float:
-    """The least change that these runs would show, four times in five."""
-    z = z_score(significance)
+def visible_change(scatter: Scatter, alpha: float) -> float:
+    """Return the smallest change that these runs would show four times in five."""
+    z = z_score(alpha)
     degrees_of_freedom = 1 / scatter.square - 1
     student_t = z + (z**3 + z) / (4 * degrees_of_freedom)  # its usual first-order expansion
     return (student_t + _Z_OF_POWER) * _standard_error(scatter)
 
 
-def times_the_runs_to_see(change: float, scatter: Scatter, significance: float) -> float:
-    return ((z_score(significance) + _Z_OF_POWER) * _standard_error(scatter) / change) ** 2
+def times_the_runs_to_see(change: float, scatter: Scatter, alpha: float) -> float:
+    return ((z_score(alpha) + _Z_OF_POWER) * _standard_error(scatter) / change) ** 2
 
 
 def _standard_error(scatter: Scatter) -> float:
@@ -81,8 +81,8 @@ def _standard_error(scatter: Scatter) -> float:
 
 
 def _accepted_shifts(scatter: Scatter) -> tuple[float, float]:
-    """Those that the test's normal approximation accepts: x² is at most z² times the variance."""
-    z_squared = z_score(SIGNIFICANCE) ** 2
+    """Return the shifts x that the normal approximation accepts: x² ≤ z² times the variance."""
+    z_squared = z_score(ALPHA) ** 2
     leading = 1 - z_squared * scatter.square
     if leading <= 0:  # so few runs that the approximation accepts any shift
         return scatter.lowest, scatter.highest

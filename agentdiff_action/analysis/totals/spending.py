@@ -4,7 +4,8 @@ import math
 from collections.abc import Sequence
 
 from agentdiff_action.analysis.cases.figures import mean, recorded
-from agentdiff_action.analysis.stats import permutation
+from agentdiff_action.analysis.stats.permutation import permutation_test
+from agentdiff_action.analysis.stats.significance import STRICT_ALPHA
 from agentdiff_action.analysis.totals.suite_totals import as_tested
 from agentdiff_action.model.cases import Side
 from agentdiff_action.model.causes import Spending, SpendingTotal
@@ -12,11 +13,8 @@ from agentdiff_action.model.measures import MEASURES, MeasureName
 from agentdiff_action.model.outcome import Outcome, SideResult
 from agentdiff_action.model.rules import Rules
 from agentdiff_action.model.run import CostBasis, Run
-from agentdiff_action.model.totals import Evidence
 
 _LEAST_CERTAIN_FIRST: tuple[CostBasis, ...] = ("list-prices", "sdk-estimate")
-
-_SIGNIFICANCE = 0.01  # it is one more test beside the totals'
 
 _Pair = tuple[SideResult, SideResult]
 
@@ -47,13 +45,7 @@ def spending_total(outcomes: Sequence[Outcome], rules: Rules) -> SpendingTotal |
         return None
     a, b = math.fsum(mean(a) for a, _ in cases), math.fsum(mean(b) for _, b in cases)
     samples = [(as_tested(x, measure), as_tested(y, measure)) for x, y in cases]
-    evidence: Evidence = "within noise"
-    if permutation.smallest_p_value(samples) > _SIGNIFICANCE:
-        evidence = "too few runs to tell"
-    elif (permutation.statistic(samples) > 0) == (b > a) and permutation.p_value(
-        samples
-    ) <= _SIGNIFICANCE:
-        evidence = "real"
+    evidence = permutation_test(samples).evidence(STRICT_ALPHA, for_change=b - a)
     moved = rules.tolerance[name].exceeded(max(a, b), min(a, b), len(cases))
     return SpendingTotal(measure=name, a=a, b=b, evidence=evidence, beyond_tolerance=moved)
 

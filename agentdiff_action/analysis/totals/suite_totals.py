@@ -7,12 +7,14 @@ from fractions import Fraction
 from msgspec import Struct
 
 from agentdiff_action.analysis.cases.figures import figure_of
-from agentdiff_action.analysis.stats import intervals, permutation
+from agentdiff_action.analysis.stats import intervals
+from agentdiff_action.analysis.stats.permutation import permutation_test
+from agentdiff_action.analysis.stats.significance import ALPHA, Samples, TestResult, holm_corrected
 from agentdiff_action.model.cases import Side
 from agentdiff_action.model.measures import MEASURES, Measure, MeasureName
 from agentdiff_action.model.outcome import Outcome
 from agentdiff_action.model.rules import Rules
-from agentdiff_action.model.totals import Estimate, Evidence, Sensitivity, Total
+from agentdiff_action.model.totals import Estimate, Sensitivity, Total
 
 _TEN_PERCENT = math.log(1.1)
 
@@ -23,7 +25,7 @@ class Contribution(Struct, frozen=True, kw_only=True):
     case: str
     a: float | Fraction
     b: float | Fraction
-    samples: permutation.Samples
+    samples: Samples
     repeats: int  # the runs of its smaller side, whether they count or not
 
 
@@ -33,18 +35,11 @@ class _Test(Struct, frozen=True, kw_only=True):
     candidate: int
     measure: Measure
     cases: Sequence[Contribution]
-    p_value: float
-    smallest_p_value: float
-
-
-class _Judgement(Struct, frozen=True, kw_only=True):
-    passed: bool
-    could_pass: bool
-    significance: float  # what it must reach if no other test of its family passes
+    result: TestResult
 
 
 def totals_of(suites: Sequence[Sequence[Outcome]], rules: Rules) -> list[dict[MeasureName, Total]]:
-    """The totals of each candidate's suite, with one correction across them all.
+    """Return the totals of each candidate's suite, with one correction across them all.
 
     The watched measures are corrected among themselves, so the fewer, the sharper their tests.
     Any other is corrected across all measures.
@@ -56,18 +51,21 @@ def totals_of(suites: Sequence[Sequence[Outcome]], rules: Rules) -> list[dict[Me
         if (cases := contributions(outcomes, measure))
     ]
     watched = [test for test in tests if test.measure.name in rules.watch]
-    judgements = _judge(tests) | _judge(watched)
-    totals: list[dict[MeasureName, Total]] = [{} for _ in suites]
-    for test in tests:
-        name = test.measure.name
-        totals[test.candidate][name] = _total(test, judgements[test.candidate, name], rules)
-    return totals
+    others = [test for test in tests if test.measure.name not in rules.watch]
+    totals: dict[tuple[int, MeasureName], Total] = {}
+    for family in (watched, watched + others):
+        corrected = holm_corrected([test.result for test in family])
+        for test, result in zip(family, corrected, strict=True):
+            if (key := (test.candidate, test.measure.name)) not in totals:
+                totals[key] = _total(test, result, ALPHA / len(family), rules)
+    return [
+        {name: totals[candidate, name] for name in MEASURES if (candidate, name) in totals}
+        for candidate in range(len(suites))
+    ]
 
 
-def told_apart(
-    cases: Sequence[permutation.Samples], measure: Measure, rules: Rules, tests: int
-) -> bool:
-    """Whether two agents' totals differ beyond noise, and by more than the tolerance.
+def told_apart(cases: Sequence[Samples], measure: Measure, rules: Rules, tests: int) -> bool:
+    """Return True if two agents' totals differ beyond noise, and by more than the tolerance.
 
     `tests` is how many such questions share the 5% chance of a false yes.
     """
@@ -78,13 +76,10 @@ def told_apart(
     if not rules.tolerance[measure.name].exceeded(max(a, b), min(a, b), summed):
         return False
     samples = [(as_tested(x, measure), as_tested(y, measure)) for x, y in cases]
-    [passed] = permutation.holm([permutation.p_value(samples) * tests])
-    return passed and (permutation.statistic(samples) > 0) == (b > a)
+    return permutation_test(samples).evidence(ALPHA / tests, for_change=b - a) == "real"
 
 
-def totals_of_samples(
-    cases: Sequence[permutation.Samples], measure: Measure
-) -> tuple[float, float]:
+def totals_of_samples(cases: Sequence[Samples], measure: Measure) -> tuple[float, float]:
     return (
         measure.total([figure_of(a, measure) for a, _ in cases]),
         measure.total([figure_of(b, measure) for _, b in cases]),
@@ -92,7 +87,7 @@ def totals_of_samples(
 
 
 def contributions(outcomes: Sequence[Outcome], measure: Measure) -> list[Contribution]:
-    """Of the scored cases in which both sides have a run that counts toward the measure."""
+    """Return what each scored case adds, if both sides have a run that counts for the measure."""
     found = []
     for outcome in outcomes:
         if not (sides := outcome.scored_sides):
@@ -119,42 +114,24 @@ def contributions(outcomes: Sequence[Outcome], measure: Measure) -> list[Contrib
 
 
 def as_tested(values: Sequence[float], measure: Measure) -> Sequence[float]:
-    """Effort is tested in logarithms, so that a long case does not outweigh the short ones."""
+    """Take logarithms of effort, so that a long case does not outweigh the short ones."""
     if not measure.is_effort:
         return values
     return [math.log1p(value / measure.resolution) for value in values]
 
 
 def _exact_mean(values: Sequence[float]) -> float | Fraction:
-    """Thirds must add up to the same total in any order."""
+    """Return the mean as a fraction, since thirds must add up to the same total in any order."""
     return values[0] if len(values) == 1 else Fraction(math.fsum(values)) / len(values)
 
 
 def _test(candidate: int, measure: Measure, cases: Sequence[Contribution]) -> _Test:
-    samples = [case.samples for case in cases]
-    return _Test(
-        candidate=candidate,
-        measure=measure,
-        cases=cases,
-        p_value=permutation.p_value(samples),
-        smallest_p_value=permutation.smallest_p_value(samples),
-    )
+    result = permutation_test([case.samples for case in cases])
+    return _Test(candidate=candidate, measure=measure, cases=cases, result=result)
 
 
-def _judge(family: Sequence[_Test]) -> dict[tuple[int, MeasureName], _Judgement]:
-    passed = permutation.holm([test.p_value for test in family])
-    could_pass = permutation.holm([test.smallest_p_value for test in family])
-    return {
-        (test.candidate, test.measure.name): _Judgement(
-            passed=passed[n],
-            could_pass=passed[n] or could_pass[n],
-            significance=permutation.SIGNIFICANCE / len(family),
-        )
-        for n, test in enumerate(family)
-    }
-
-
-def _total(test: _Test, judgement: _Judgement, rules: Rules) -> Total:
+def _total(test: _Test, corrected: TestResult, alpha_alone: float, rules: Rules) -> Total:
+    """Return a total. The test must reach `alpha_alone` if no other of its family passes."""
     measure, cases = test.measure, test.cases
     summed = len(cases) if measure.is_effort else 1
     divisor = 1 if measure.is_effort else len(cases)
@@ -162,14 +139,16 @@ def _total(test: _Test, judgement: _Judgement, rules: Rules) -> Total:
     b = float(sum(case.b for case in cases) / divisor)
     scatter = intervals.scatter_of([case.samples for case in cases])
 
-    evidence: Evidence = "within noise" if judgement.could_pass else "too few runs to tell"
+    evidence = corrected.evidence(ALPHA, for_change=b - a)
     better: Side | None = None
-    if judgement.passed:
-        b_is_higher = scatter.change > 0
-        better = "b" if b_is_higher == measure.higher_is_better else "a"
-        # One huge case can tip the totals against all the others, and medians hide a minority.
-        totals_agree = b > a if b_is_higher else b < a
-        evidence = "real" if totals_agree else "mixed"
+    sensitivity = None
+    if corrected.is_significant(ALPHA):
+        better = "b" if (scatter.change > 0) == measure.higher_is_better else "a"
+        if evidence != "real":
+            # One huge case can tip the totals against all the others, and medians hide a minority.
+            evidence = "mixed"
+    elif measure.is_effort and (a or b) and test.result.is_testable(alpha_alone):
+        sensitivity = _sensitivity(cases, scatter, alpha_alone)
 
     tolerance = rules.tolerance[measure.name]
     rose, fell = tolerance.exceeded(b, a, summed), tolerance.exceeded(a, b, summed)
@@ -179,20 +158,22 @@ def _total(test: _Test, judgement: _Judgement, rules: Rules) -> Total:
         b=b,
         cases=len(cases),
         evidence=evidence,
-        p_value=test.p_value,
+        p_value=test.result.p_value,
         worse=fell if measure.higher_is_better else rose,
         better=rose if measure.higher_is_better else fell,
         better_beyond_noise=better,
         watched=measure.name in rules.watch,
-        typical=_typical(test, judgement, scatter),
-        sensitivity=_sensitivity(test, judgement, scatter) if a or b else None,
+        typical=_typical(test, corrected, scatter),
+        sensitivity=sensitivity,
     )
 
 
-def _typical(test: _Test, judgement: _Judgement, scatter: intervals.Scatter) -> Estimate:
+def _typical(test: _Test, corrected: TestResult, scatter: intervals.Scatter) -> Estimate:
     shift = Estimate(change=scatter.change, interval=None)
-    if judgement.could_pass:
-        shift = intervals.estimate(scatter, test.p_value, passed=judgement.passed)
+    if corrected.is_testable(ALPHA):
+        shift = intervals.estimate(
+            scatter, test.result.p_value, passed=corrected.is_significant(ALPHA)
+        )
     if not test.measure.is_effort:
         return shift
     ends = shift.interval
@@ -203,15 +184,12 @@ def _typical(test: _Test, judgement: _Judgement, scatter: intervals.Scatter) -> 
 
 
 def _sensitivity(
-    test: _Test, judgement: _Judgement, scatter: intervals.Scatter
-) -> Sensitivity | None:
-    could_pass_alone = test.smallest_p_value <= judgement.significance
-    if judgement.passed or not could_pass_alone or not test.measure.is_effort:
-        return None
-    missed = intervals.visible_change(scatter, judgement.significance)
+    cases: Sequence[Contribution], scatter: intervals.Scatter, alpha: float
+) -> Sensitivity:
+    missed = intervals.visible_change(scatter, alpha)
     needed = None
     if missed > _TEN_PERCENT:
-        repeats = sum(case.repeats for case in test.cases) / len(test.cases)
-        times = intervals.times_the_runs_to_see(_TEN_PERCENT, scatter, judgement.significance)
+        repeats = sum(case.repeats for case in cases) / len(cases)
+        times = intervals.times_the_runs_to_see(_TEN_PERCENT, scatter, alpha)
         needed = max(math.ceil(repeats * times), math.floor(repeats) + 1)
     return Sensitivity(missed_change=math.expm1(missed), repeats_for_ten_percent=needed)

@@ -1,0 +1,231 @@
+"""Split a run's reported tokens among the things that its calls were sent.
+
+A conversation sends its whole history with every call. So its first input is the prompt, and what
+each input grows by is the last reply and its tools' results, which every later call sends again.
+The reported counts are never replaced: where a trace holds the requests, their sizes only say how
+to split them. Both the causes and the test for growth read this one breakdown.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from itertools import pairwise
+from typing import Literal, get_args
+
+from msgspec import Struct
+
+from agentdiff_action.analysis.attribution.conversations import (
+    Conversation,
+    Turn,
+    conversations_of,
+    main_conversation,
+)
+from agentdiff_action.model.causes import CauseKind
+from agentdiff_action.model.outcome import SideResult
+from agentdiff_action.model.run import RequestSizes, Run, Usage, tool_key
+
+CauseKey = tuple[CauseKind, str]  # with the tool's key, for its results
+# A token's price depends on whether the cache could hold it. In a conversation's `first` call it
+# can only come from another run; `new` is sent for the first time, and `resent` was sent before.
+Age = Literal["first", "new", "resent", "output"]
+AGES: tuple[Age, ...] = get_args(Age)
+# Where an input grows by less than the reply before it, the replies are mostly reasoning that is
+# not sent again, and all of the growth is the tools'.
+Method = Literal["request sizes", "replies resent", "replies not resent"]
+
+PROMPT: CauseKey = ("opening-prompt", "")
+OUTPUT: CauseKey = ("output", "")
+CALLS: CauseKey = ("calls", "")
+OTHER: CauseKey = ("other", "")
+
+
+class Component(Struct, gc=False):
+    """One source of tokens, such as the system prompt or a tool's results, summed over calls."""
+
+    tokens: float = 0
+    times_sent: float = 0  # a prompt, a result or a reply
+    chars: float = 0  # 0 without requests
+
+
+class Breakdown:
+    """The tokens of some conversations, by their source and age."""
+
+    def __init__(self, conversations: Sequence[Conversation]) -> None:
+        self.conversations = conversations
+        self.components: dict[tuple[CauseKey, Age], Component] = defaultdict(Component)
+        self.cached_tokens: dict[Age, float] = defaultdict(float)
+        self.written_tokens: dict[Age, float] = defaultdict(float)
+
+    @property
+    def turns(self) -> list[Turn]:
+        return [turn for conversation in self.conversations for turn in conversation.turns]
+
+    def total(self, key: CauseKey) -> Component:
+        """Return one source's tokens of all ages."""
+        total = Component()
+        for age in AGES:
+            if component := self.components.get((key, age)):
+                total.tokens += component.tokens
+                total.times_sent += component.times_sent
+                total.chars += component.chars
+        return total
+
+    def add(self, key: CauseKey, age: Age, added: Component, times: int = 1) -> None:
+        component = self.components[key, age]
+        component.tokens += added.tokens * times
+        component.times_sent += added.times_sent * times
+        component.chars += added.chars * times
+
+    def add_cache_use(self, usage: Usage, resent_tokens: int, fresh_age: Age) -> None:
+        """Count a call's cached tokens, which are a prefix of its input, and the writes after."""
+        cached = min(usage.cached_tokens, resent_tokens)
+        written = min(usage.cache_write_tokens, resent_tokens - cached)
+        self.cached_tokens["resent"] += cached
+        self.written_tokens["resent"] += written
+        self.cached_tokens[fresh_age] += usage.cached_tokens - cached
+        self.written_tokens[fresh_age] += usage.cache_write_tokens - written
+
+
+class RunBreakdown(Struct, frozen=True):
+    run: Run
+    is_good: bool
+    by_conversation: list[Breakdown]  # empty unless every call states its input
+    main: Breakdown | None  # that of the agent's own conversation
+
+
+class CaseBreakdown(Struct, frozen=True):
+    name: str
+    a: list[RunBreakdown]
+    b: list[RunBreakdown]
+    tool_names: dict[CauseKey, str]  # as B spells each tool, if B calls it
+
+
+def break_down(name: str, a: SideResult, b: SideResult) -> CaseBreakdown:
+    """Break down each run of a case, all by one method, so that no difference comes from that."""
+    of_a, of_b = (list(map(conversations_of, side.runs)) for side in (a, b))
+    method = _choose_method([conversation for run in of_a + of_b for conversation in run])
+    return CaseBreakdown(
+        name,
+        _break_down_side(a, of_a, method),
+        _break_down_side(b, of_b, method),
+        _tool_names(a) | _tool_names(b),
+    )
+
+
+def combined(breakdowns: Sequence[Breakdown]) -> Breakdown:
+    """Return the sum of these breakdowns."""
+    if len(breakdowns) == 1:
+        return breakdowns[0]
+    total = Breakdown([each for breakdown in breakdowns for each in breakdown.conversations])
+    for breakdown in breakdowns:
+        for (key, age), component in breakdown.components.items():
+            total.add(key, age, component)
+        for age in AGES:
+            total.cached_tokens[age] += breakdown.cached_tokens[age]
+            total.written_tokens[age] += breakdown.written_tokens[age]
+    return total
+
+
+def _tool_names(side: SideResult) -> dict[CauseKey, str]:
+    spellings = {step.name for run in side.runs for step in run.steps if step.kind == "tool"}
+    return {("tool-results", tool_key(name)): name for name in sorted(spellings, reverse=True)}
+
+
+def _choose_method(conversations: Sequence[Conversation]) -> Method:
+    if all(turn.call.request for each in conversations for turn in each.turns):
+        return "request sizes"
+    for conversation in conversations:
+        for before, turn in pairwise(conversation.turns):
+            growth = turn.usage.input_tokens - before.usage.input_tokens
+            if before.tools and growth < before.usage.output_tokens:
+                return "replies not resent"
+    return "replies resent"
+
+
+def _break_down_side(
+    side: SideResult, conversations: Iterable[list[Conversation]], method: Method
+) -> list[RunBreakdown]:
+    good = set(map(id, side.good))
+    runs = []
+    for run, of_run in zip(side.runs, conversations, strict=True):
+        breakdowns = [_break_down_conversation(each, method) for each in of_run]
+        main = breakdowns[main_conversation(of_run)] if of_run else None
+        runs.append(RunBreakdown(run, id(run) in good, breakdowns, main))
+    return runs
+
+
+def _break_down_conversation(conversation: Conversation, method: Method) -> Breakdown:
+    breakdown, turns = Breakdown([conversation]), conversation.turns
+    replies = sum([turn.usage.output_tokens for turn in turns])
+    breakdown.add(OUTPUT, "output", Component(replies, len(turns)))
+
+    before = None
+    for number, turn in enumerate(turns, 1):
+        age: Age = "new" if before else "first"
+        if method == "request sizes":
+            added = _split_by_request_sizes(before, turn)
+        elif before:
+            added = _split_growth(before, turn, replies_resent=method == "replies resent")
+        else:
+            added = _split_first_input(turn, conversation.prompt_tokens)
+        for key, component in added:
+            breakdown.add(key, age, component)
+            breakdown.add(key, "resent", component, times=len(turns) - number)
+        if turn.usage.cached_tokens or turn.usage.cache_write_tokens:
+            breakdown.add_cache_use(turn.usage, before.usage.input_tokens if before else 0, age)
+        before = turn
+    return breakdown
+
+
+def _split_first_input(turn: Turn, prompt_tokens: int) -> list[tuple[CauseKey, Component]]:
+    added = [(PROMPT, Component(prompt_tokens, 1))]
+    if trimmed_history := turn.usage.input_tokens - prompt_tokens:
+        added.append((OTHER, Component(trimmed_history, 1)))
+    return added
+
+
+def _split_growth(
+    before: Turn, turn: Turn, *, replies_resent: bool
+) -> list[tuple[CauseKey, Component]]:
+    """Give what the input grew by to the last reply, and the rest to its tools in equal shares."""
+    growth = turn.usage.input_tokens - before.usage.input_tokens
+    reply = min(before.usage.output_tokens, growth)
+    if not before.tools:
+        return [(OUTPUT, Component(reply, 1)), (OTHER, Component(growth - reply, 1))]
+    added = [(OUTPUT, Component(reply, 1))] if replies_resent else []
+    result = (growth - reply if replies_resent else growth) / len(before.tools)
+    for tool in before.tools:
+        added.append((("tool-results", tool_key(tool)), Component(result, 1)))
+    return added
+
+
+def _split_by_request_sizes(before: Turn | None, turn: Turn) -> list[tuple[CauseKey, Component]]:
+    """Split what the input grew by among the parts of the request that grew, by their sizes."""
+    growth = turn.usage.input_tokens - (before.usage.input_tokens if before else 0)
+    earlier_chars = _chars_by_source(before) if before else {}
+    added_chars = {
+        key: added
+        for key, chars in _chars_by_source(turn).items()
+        if (added := chars - earlier_chars.get(key, 0)) > 0
+    }
+    if not added_chars:
+        return [(OTHER, Component(growth, 1))]
+    tokens_per_char = growth / sum(added_chars.values())
+    results = [("tool-results", tool_key(tool)) for tool in before.tools] if before else []
+    return [
+        (key, Component(chars * tokens_per_char, results.count(key) or 1, chars))
+        for key, chars in added_chars.items()
+    ]
+
+
+def _chars_by_source(turn: Turn) -> dict[CauseKey, int]:
+    sizes = turn.call.request or RequestSizes()
+    chars: dict[CauseKey, int] = {
+        ("instructions", ""): sizes.instructions_chars,
+        ("tool-definitions", ""): sizes.tool_definitions_chars,
+        OUTPUT: sizes.replies_chars,
+        OTHER: sizes.other_chars,
+    }
+    for tool, size in sizes.tool_results_chars.items():
+        key: CauseKey = ("tool-results", tool_key(tool))
+        chars[key] = chars.get(key, 0) + size
+    return chars
