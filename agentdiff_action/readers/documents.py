@@ -31,7 +31,7 @@ def _read_whole(document: Any, origin: Source) -> list[Run]:
     refuse_newer_record(top)
     runs = _read_if_named(top, origin) or _find_runs(document, origin)
     if not runs and top.get("finished") is False:  # all that `record` can save of a crash
-        crash = measure([], lacks=MissingData(model_calls=True, tool_calls=True))
+        crash = measure([], missing=MissingData(model_calls=True, tool_calls=True))
         runs = in_format([crash], "record")
     if not runs:
         raise _unknown(document, origin)

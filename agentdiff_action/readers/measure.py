@@ -23,7 +23,7 @@ class ReportedTotals(Struct, frozen=True, kw_only=True):
     cost_usd: float | None = None
     cost_basis: CostBasis = "stated"  # of this cost, and of the steps' own
     model_calls: int | None = None  # for a file that counts them and does not list them
-    broke_off: bool = False
+    unfinished: bool = False
     interruption: Interruption | None = None  # such a run did not finish either
     success: bool | None = None
     score: float | None = None
@@ -37,20 +37,20 @@ class MissingData(Struct, frozen=True, kw_only=True):
     tool_results: bool = False
     subagents: bool = False  # they worked in files that are not here
     clock: Hint | None = None  # why its times cannot be trusted
-    usage_cure: Hint = "save-usage"
-    tools_cure: Hint = "instrument-framework"
+    usage_hint: Hint = "save-usage"
+    tools_hint: Hint = "instrument-framework"
 
 
-NOTHING_STATED = ReportedTotals()
-NOTHING_LACKING = MissingData()
+NOTHING_REPORTED = ReportedTotals()
+NOTHING_MISSING = MissingData()
 
 
 def measure(
     steps: Sequence[Step],
     *,
     times_ms: Sequence[float] = (),
-    stated: ReportedTotals = NOTHING_STATED,
-    lacks: MissingData = NOTHING_LACKING,
+    reported: ReportedTotals = NOTHING_REPORTED,
+    missing: MissingData = NOTHING_MISSING,
     notes: Sequence[Note] = (),
     as_listed: bool = False,
     tools_named_by_model: bool = False,
@@ -58,7 +58,7 @@ def measure(
     """The run that these steps make. Its `format`, `case` and `agent` are left empty.
 
     `times_ms` are all the moments that the file gives for the run. With `as_listed`, every step
-    counts whatever its name, and only `stated` says whether the run finished.
+    counts whatever its name, and only `reported` says whether the run finished.
     With `tools_named_by_model`, a tool's name that no API would accept is taken as garbled.
     """
     if not as_listed:
@@ -66,21 +66,21 @@ def measure(
     steps = with_safe_names(steps, titles_allowed=not tools_named_by_model)
     models = [step for step in steps if step.kind == "model"]
     last_call_failed = bool(models) and models[-1].failed and not as_listed
-    model_calls = stated.model_calls if lacks.model_calls else len(models)
-    whole_path = not (lacks.model_calls or lacks.tool_calls or lacks.subagents)
-    failures_known = not (lacks.tool_calls or lacks.tool_results)
-    tokens = _tokens(models, stated)
-    latency_ms = _latency_ms(times_ms, stated, lacks)
+    model_calls = reported.model_calls if missing.model_calls else len(models)
+    whole_path = not (missing.model_calls or missing.tool_calls or missing.subagents)
+    failures_known = not (missing.tool_calls or missing.tool_results)
+    tokens = _tokens(models, reported)
+    latency_ms = _latency_ms(times_ms, reported, missing)
 
-    cost_usd = stated.cost_usd or _summed_cost_usd(models)
+    cost_usd = reported.cost_usd or _summed_cost_usd(models)
     has_costs = cost_usd or any(step.cost_usd for step in models)
 
     all_notes = list(notes)
     if steps or model_calls or tokens:  # a run that broke off at once needs no advice on recording
-        all_notes += _path_notes(lacks, model_calls)
+        all_notes += _path_notes(missing, model_calls)
         if tokens is None:
-            all_notes += _token_notes(models, lacks)
-        all_notes += latency_notes(latency_ms, steps, lacks.clock)
+            all_notes += _token_notes(models, missing)
+        all_notes += latency_notes(latency_ms, steps, missing.clock)
     return Run(
         format="",
         model_calls=model_calls,
@@ -89,13 +89,13 @@ def measure(
         tokens=tokens,
         latency_ms=latency_ms,
         cost_usd=cost_usd,
-        cost_basis=stated.cost_basis if has_costs else "stated",
-        finished=not (stated.broke_off or stated.interruption or last_call_failed),
-        interruption=stated.interruption,
-        success=stated.success,
-        score=stated.score,
-        tools_recorded=not lacks.tool_calls,
-        partial=lacks.subagents,
+        cost_basis=reported.cost_basis if has_costs else "stated",
+        finished=not (reported.unfinished or reported.interruption or last_call_failed),
+        interruption=reported.interruption,
+        success=reported.success,
+        score=reported.score,
+        tools_recorded=not missing.tool_calls,
+        partial=missing.subagents,
         measuring_rules=MEASURING_RULES,
         notes=tuple(all_notes),
         steps=_with_ordinals(steps),
@@ -150,28 +150,28 @@ def _with_ordinals(steps: Sequence[Step]) -> tuple[Step, ...]:
     return tuple(numbered)
 
 
-def _path_notes(lacks: MissingData, model_calls: int | None) -> list[Note]:
+def _path_notes(missing: MissingData, model_calls: int | None) -> list[Note]:
     notes = []
-    if lacks.tool_calls:
-        notes.append(Note(kind="tools-not-recorded", cure=lacks.tools_cure))
+    if missing.tool_calls:
+        notes.append(Note(kind="tools-not-recorded", cure=missing.tools_hint))
     if model_calls is None:
         notes.append(Note(kind="models-not-recorded"))
-    if lacks.tool_results and not lacks.tool_calls:
-        notes.append(Note(kind="failures-not-recorded", cure=lacks.tools_cure))
-    if lacks.subagents:
+    if missing.tool_results and not missing.tool_calls:
+        notes.append(Note(kind="failures-not-recorded", cure=missing.tools_hint))
+    if missing.subagents:
         notes.append(Note(kind="subagent-logs-missing"))
     return notes
 
 
-def _tokens(models: list[Step], stated: ReportedTotals) -> int | None:
-    if stated.tokens and stated.tokens_are_final:
-        return stated.tokens
+def _tokens(models: list[Step], reported: ReportedTotals) -> int | None:
+    if reported.tokens and reported.tokens_are_final:
+        return reported.tokens
     counted = counted_tokens(models)
     if counted and not _count_without_usage(models):
         return counted
     # A total no larger than the partial sum has the same gaps.
-    if stated.tokens and stated.tokens > counted:
-        return stated.tokens
+    if reported.tokens and reported.tokens > counted:
+        return reported.tokens
     return None
 
 
@@ -179,22 +179,22 @@ def _count_without_usage(models: list[Step]) -> int:
     return sum(1 for step in models if not step.usage and not step.failed)
 
 
-def _token_notes(models: list[Step], lacks: MissingData) -> list[Note]:
-    lacking = _count_without_usage(models)
-    if models and not lacking:  # every call failed
+def _token_notes(models: list[Step], missing: MissingData) -> list[Note]:
+    without_usage = _count_without_usage(models)
+    if models and not without_usage:  # every call failed
         return []
-    note = Note(kind="tokens-not-recorded", cure=lacks.usage_cure)
+    note = Note(kind="tokens-not-recorded", cure=missing.usage_hint)
     if counted_tokens(models):
-        note = replace(note, count=lacking, out_of=len(models))
+        note = replace(note, count=without_usage, out_of=len(models))
     return [note]
 
 
 def _latency_ms(
-    times_ms: Sequence[float], stated: ReportedTotals, lacks: MissingData
+    times_ms: Sequence[float], reported: ReportedTotals, missing: MissingData
 ) -> int | None:
-    if stated.latency_ms:
-        return whole_ms(stated.latency_ms)
-    if lacks.clock or not times_ms:
+    if reported.latency_ms:
+        return whole_ms(reported.latency_ms)
+    if missing.clock or not times_ms:
         return None
     if max(times_ms) > _EARLIEST_EPOCH_MS:  # exporters write 0 for a time that was never set
         times_ms = [time for time in times_ms if time > 0]

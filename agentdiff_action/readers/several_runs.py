@@ -26,16 +26,16 @@ def counted_whole(runs: list[Run]) -> Run:
     costs_usd = [run.cost_usd for run in runs if run.cost_usd]
     results = [run.success for run in runs]
     estimated = any(run.cost_basis == "sdk-estimate" for run in runs)
-    stated = ReportedTotals(
+    reported = ReportedTotals(
         tokens=sum(tokens) if len(tokens) == len(runs) else None,
         tokens_are_final=True,
         cost_usd=sum(costs_usd) if len(costs_usd) == len(runs) else None,
         cost_basis="sdk-estimate" if estimated else "stated",
         model_calls=sum(run.model_calls or 0 for run in runs) or None,
-        broke_off=not all(run.finished for run in runs),
+        unfinished=not all(run.finished for run in runs),
         success=None if None in results else all(results),
     )
-    lacks = MissingData(
+    missing = MissingData(
         model_calls=any(not run.steps or run.model_calls is None for run in runs),
         tool_calls=not all(run.tools_recorded for run in runs),
         tool_results=any(run.wasted is None for run in runs),
@@ -43,7 +43,9 @@ def counted_whole(runs: list[Run]) -> Run:
         clock="runs-share-no-clock",
     )
     note = Note(kind="several-traces", count=len(runs))
-    whole = measure(_all_steps(runs), stated=stated, lacks=lacks, notes=[note], as_listed=True)
+    whole = measure(
+        _all_steps(runs), reported=reported, missing=missing, notes=[note], as_listed=True
+    )
     return replace(whole, format=runs[0].format)
 
 

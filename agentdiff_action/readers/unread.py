@@ -91,8 +91,8 @@ def _tells_of_calls(fields: Json) -> bool:
 
 def kind_of(part: Json) -> str:
     """A part's type. Where it states none, the keys that it fills."""
-    stated = text(first(part, "type", "block_type", "content_type", "kind"))
-    return stated or " ".join(key for key, value in part.items() if value is not None) or "text"
+    reported = text(first(part, "type", "block_type", "content_type", "kind"))
+    return reported or " ".join(key for key, value in part.items() if value is not None) or "text"
 
 
 def _calls_kept_another_way() -> TraceError:

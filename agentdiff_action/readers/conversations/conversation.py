@@ -13,8 +13,8 @@ from agentdiff_action.providers.text_tools import count_calls_in_text
 from agentdiff_action.readers.conversations.message_times import Clock
 from agentdiff_action.readers.conversations.repeated_replies import is_echo, is_piece, is_repeat
 from agentdiff_action.readers.measure import (
-    NOTHING_LACKING,
-    NOTHING_STATED,
+    NOTHING_MISSING,
+    NOTHING_REPORTED,
     MissingData,
     ReportedTotals,
     is_answer_tool,
@@ -203,25 +203,25 @@ class Conversation:
 
     def measure(
         self,
-        stated: ReportedTotals = NOTHING_STATED,
-        lacks: MissingData = NOTHING_LACKING,
+        reported: ReportedTotals = NOTHING_REPORTED,
+        missing: MissingData = NOTHING_MISSING,
         notes: Sequence[Note] = (),
     ) -> Run:
         has_tools = any(step.kind == "tool" for step in self.steps)
         # A call that is written as text is seen after all, if its result is a message of its own.
         if self.unread and not (self.unread == "calls-in-text" and has_tools):
-            lacks = replace(lacks, tool_calls=True, tools_cure=self.unread)
+            missing = replace(missing, tool_calls=True, tools_hint=self.unread)
         if self.clock.fault:
-            lacks = replace(lacks, clock=self.clock.fault)
+            missing = replace(missing, clock=self.clock.fault)
         if self._last_reply and self._last_reply.unfinished:
-            stated = replace(stated, broke_off=True)
+            reported = replace(reported, unfinished=True)
         if self.costs_are_estimates:
-            stated = replace(stated, cost_basis="sdk-estimate")
+            reported = replace(reported, cost_basis="sdk-estimate")
         return measure(
             self.steps,
             times_ms=self.times_ms,
-            stated=stated,
-            lacks=lacks,
+            reported=reported,
+            missing=missing,
             notes=notes,
             tools_named_by_model=True,
         )

@@ -12,7 +12,7 @@ from agentdiff_action.providers.usage import total_tokens
 from agentdiff_action.readers.conversations.conversation import Conversation
 from agentdiff_action.readers.conversations.threads import read_threads, role_of
 from agentdiff_action.readers.format import DOCS_POINTER, Source
-from agentdiff_action.readers.measure import NOTHING_STATED, MissingData, ReportedTotals
+from agentdiff_action.readers.measure import NOTHING_REPORTED, MissingData, ReportedTotals
 from agentdiff_action.readers.unread import check_fields
 
 AddMessage = Callable[[Conversation, Json], None]
@@ -27,7 +27,7 @@ def read_message_list(source: Source, add: AddMessage, rows: list[Json] | None =
         conversation = converse(messages, top, add)
         check_fields(conversation, top, [row for row in messages if role_of(row) == "assistant"])
         run = measure_with_usage(
-            conversation, usage_in(top), ReportedTotals(broke_off=is_interrupted(top))
+            conversation, usage_in(top), ReportedTotals(unfinished=is_interrupted(top))
         )
         return with_note_of_open_end(run, conversation, _ends_on_a_result(run, messages))
 
@@ -50,18 +50,18 @@ def converse(messages: list[Json], top: Json, add: AddMessage) -> Conversation:
 
 
 def measure_with_usage(
-    conversation: Conversation, usage: object, stated: ReportedTotals = NOTHING_STATED
+    conversation: Conversation, usage: object, reported: ReportedTotals = NOTHING_REPORTED
 ) -> Run:
     """`usage` is the run's own total. Its `requests` shows whether the messages are the run."""
     listed = sum(1 for step in conversation.steps if step.kind == "model")
     requests = count(dig(usage, "requests"), "requests") or listed
     if requests < listed:
-        return conversation.measure(stated, notes=[Note(kind="earlier-turns")])
-    stated = replace(stated, tokens=total_tokens(usage) or stated.tokens)
+        return conversation.measure(reported, notes=[Note(kind="earlier-turns")])
+    reported = replace(reported, tokens=total_tokens(usage) or reported.tokens)
     if requests == listed:
-        return conversation.measure(stated)
+        return conversation.measure(reported)
     return conversation.measure(
-        replace(stated, tokens_are_final=True, model_calls=requests),
+        replace(reported, tokens_are_final=True, model_calls=requests),
         MissingData(model_calls=True),
         [Note(kind="unlisted-calls")],
     )
@@ -95,8 +95,8 @@ def stream_chunks() -> TraceError:
 
 
 def usage_in(top: Json) -> object:
-    if stated := first(top, "totalUsage", "usage", "token_usage", "usage_details"):
-        return stated
-    if stated := mapping(dig(top, "metrics", "accumulated_usage")):  # Strands drops old messages
-        return stated | {"requests": first(top["metrics"], "total_cycles", "cycle_count")}
+    if reported := first(top, "totalUsage", "usage", "token_usage", "usage_details"):
+        return reported
+    if reported := mapping(dig(top, "metrics", "accumulated_usage")):  # Strands drops old messages
+        return reported | {"requests": first(top["metrics"], "total_cycles", "cycle_count")}
     return top

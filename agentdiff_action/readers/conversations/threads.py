@@ -151,5 +151,5 @@ def _fields(row: Json) -> Json:
 
 
 def _usage(row: Json) -> Usage | None:
-    stated = first(_fields(row), "usage", "usage_metadata", "usageMetadata")
-    return read_usage(stated or dig(row, "metadata", "usage"))
+    reported = first(_fields(row), "usage", "usage_metadata", "usageMetadata")
+    return read_usage(reported or dig(row, "metadata", "usage"))

@@ -29,7 +29,7 @@ def _matches(source: Source) -> bool:
 def _read(source: Source) -> list[Run]:
     events = records(source.top["events"], "events") if "events" in source.top else source.rows
     conversation = Conversation()
-    broke_off = False
+    unfinished = False
     for event in once_each(events):
         conversation.clock.stamp(event.get("timestamp"))
         parts = records(dig(event, "content", "parts"), "parts")
@@ -40,17 +40,17 @@ def _read(source: Source) -> list[Run]:
                 conversation.model(reply.model, reply.usage, failed=True)
             else:
                 conversation.crash()
-            broke_off = True
+            unfinished = True
         elif is_set(event.get("partial")) or (is_set(event.get("interrupted")) and not parts):
-            broke_off = True  # unless a whole event follows
+            unfinished = True  # unless a whole event follows
         elif parts or reply.usage:
             _add_event(conversation, event, reply)
-            broke_off = is_set(event.get("interrupted")) or _is_mid_turn(event, reply)
+            unfinished = is_set(event.get("interrupted")) or _is_mid_turn(event, reply)
     if any(event.get("branch") for event in events):
         conversation.clock.fault = None  # parallel agents' events are stamped as they begin
     return [
         conversation.measure(
-            ReportedTotals(broke_off=broke_off), MissingData(usage_cure="adk-version")
+            ReportedTotals(unfinished=unfinished), MissingData(usage_hint="adk-version")
         )
     ]
 

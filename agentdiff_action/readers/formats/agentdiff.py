@@ -39,16 +39,16 @@ def _read(source: Source) -> list[Run]:
         listed = sorted(listed, key=lambda step: count(step["step_index"], "step_index") or 0)
     steps = [_step(step) for step in listed]
     totals = top.get("total_tokens")
-    stated = ReportedTotals(
+    reported = ReportedTotals(
         tokens=_tokens(totals, steps),
         tokens_are_final=True,
         latency_ms=amount(top.get("total_latency_ms"), "total_latency_ms"),
         cost_usd=dollars(dig(totals, "estimated_cost_usd"), "estimated_cost_usd"),
         cost_basis="sdk-estimate",
-        broke_off=bool(steps) and steps[-1].failed and top.get("final_output") in (None, "", {}),
+        unfinished=bool(steps) and steps[-1].failed and top.get("final_output") in (None, "", {}),
     )
-    lacks = MissingData(usage_cure="agentdiff-total-tokens")
-    return [measure(steps, stated=stated, lacks=lacks, as_listed=True)]
+    missing = MissingData(usage_hint="agentdiff-total-tokens")
+    return [measure(steps, reported=reported, missing=missing, as_listed=True)]
 
 
 def _tokens(totals: object, steps: list[Step]) -> int | None:

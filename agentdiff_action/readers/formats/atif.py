@@ -8,14 +8,14 @@ from agentdiff_action.readers.harnesses.harbor import trial_around
 from agentdiff_action.readers.harnesses.trajectory import (
     is_trajectory,
     measure_trajectories,
-    stated_in,
+    reported_in,
 )
 
 
 def _read(source: Source) -> list[Run]:
     if source.path and (trial := trial_around(source.path)):
         return [trial]
-    run = measure_trajectories([source.top], stated_in(source.top))
+    run = measure_trajectories([source.top], reported_in(source.top))
     return [with_model(run, dig(source.top, "agent", "model_name"))]
 
 

@@ -58,7 +58,7 @@ def _read(source: Source) -> list[Run]:
                     name=result.get("name"),
                     failed=is_set(result.get("is_error")),
                 )
-    run = conversation.measure(lacks=MissingData(usage_cure="autogen-stream-usage"))
+    run = conversation.measure(missing=MissingData(usage_hint="autogen-stream-usage"))
     return [with_note_of_open_end(run, conversation)]
 
 

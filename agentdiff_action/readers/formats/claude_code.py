@@ -119,21 +119,21 @@ def _read_session(rows: list[Json]) -> Run:
     # `usage` leaves out sub-agents and Claude Code's own side calls; `modelUsage` has them.
     tokens = max(total_tokens(whole.get("usage")) or 0, _tokens_of_all_models(result))
     failed = is_set(result.get("is_error")) or str(result.get("subtype")).startswith("error")
-    stated = ReportedTotals(
+    reported = ReportedTotals(
         tokens=tokens,
         tokens_are_final=tokens > counted_tokens(steps),  # events can keep an early output count
         latency_ms=amount(whole.get("duration_ms"), "duration_ms"),
         cost_usd=dollars(result.get("total_cost_usd"), "total_cost_usd"),
         cost_basis="sdk-estimate",
-        broke_off=failed or _stops_in_mid_turn(rows, conversation),
+        unfinished=failed or _stops_in_mid_turn(rows, conversation),
     )
     delegated = any(step.name in _SUBAGENT_TOOLS and not step.failed for step in steps)
-    lacks = MissingData(subagents=delegated and not _has_every_subagent(lines))
+    missing = MissingData(subagents=delegated and not _has_every_subagent(lines))
     if conversation.clock.fault == "mixed-time-zones":
-        lacks = replace(lacks, clock="mixed-time-zones")
+        missing = replace(missing, clock="mixed-time-zones")
     elif out_of_order:
-        lacks = replace(lacks, clock="times-out-of-order")
-    return measure(steps, times_ms=conversation.times_ms, stated=stated, lacks=lacks)
+        missing = replace(missing, clock="times-out-of-order")
+    return measure(steps, times_ms=conversation.times_ms, reported=reported, missing=missing)
 
 
 def _tokens_of_all_models(result: Json) -> int:

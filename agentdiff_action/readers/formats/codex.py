@@ -64,11 +64,11 @@ def _read_session(lines: list[Json]) -> Run:
     only_turn = completions[0] if len(completions) == 1 else {}
     spawned = any(step.name == "spawn_agent" and not step.failed for step in conversation.steps)
     return conversation.measure(
-        stated=ReportedTotals(
+        reported=ReportedTotals(
             latency_ms=amount(only_turn.get("duration_ms"), "duration_ms"),
-            broke_off=_broke_off(events),
+            unfinished=_is_unfinished(events),
         ),
-        lacks=MissingData(subagents=spawned, usage_cure="codex-token-counts"),
+        missing=MissingData(subagents=spawned, usage_hint="codex-token-counts"),
         notes=[Note(kind="inherited-events-left-out")] if inherited else [],
     )
 
@@ -169,7 +169,7 @@ def _reports_failure(payload: Json) -> bool:
     )
 
 
-def _broke_off(events: list[Json]) -> bool:
+def _is_unfinished(events: list[Json]) -> bool:
     """Whether the last turn failed or never ended. Old logs do not mark where turns end."""
     marks_turns = any(event.get("type") == "task_started" for event in events)
     completed = False

@@ -33,10 +33,10 @@ def _read(source: Source) -> list[Run]:
     turns = sum(1 for step in steps if step.kind == "model")
     agents = len({text(task.get("agent")) for task in tasks})
 
-    lacks = MissingData(usage_cure="crewai-usage-empty", tools_cure="crewai-version")
+    missing = MissingData(usage_hint="crewai-usage-empty", tools_hint="crewai-version")
     notes = []
     if not turns:
-        lacks = structs.replace(lacks, model_calls=True, tool_calls=True)
+        missing = structs.replace(missing, model_calls=True, tool_calls=True)
         if agents > 1:
             notes.append(Note(kind="crewai-totals-may-be-multiplied"))
     elif tokens and requests and requests != turns:
@@ -45,9 +45,9 @@ def _read(source: Source) -> list[Run]:
             notes.append(Note(kind="crewai-total-divided"))
         else:
             tokens = None
-            lacks = MissingData(usage_cure="crewai-counter-reused")
-    stated = ReportedTotals(tokens=tokens, model_calls=requests or None)
-    return [measure(steps, stated=stated, lacks=lacks, notes=notes)]
+            missing = MissingData(usage_hint="crewai-counter-reused")
+    reported = ReportedTotals(tokens=tokens, model_calls=requests or None)
+    return [measure(steps, reported=reported, missing=missing, notes=notes)]
 
 
 def _steps(tasks: list[Json]) -> list[Step]:

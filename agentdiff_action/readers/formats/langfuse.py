@@ -70,8 +70,8 @@ def _read(source: Source) -> list[Run]:
     trace_case = case_among(case_from, trace, *_otel_fields(trace))
     for span in spans:
         span.case = trace_case or span.case
-    stated = ReportedTotals(latency_ms=seconds_as_ms(trace.get("latency"), "latency"))
-    return read_spans(spans, stated=stated, advice="mark model calls as generations")
+    reported = ReportedTotals(latency_ms=seconds_as_ms(trace.get("latency"), "latency"))
+    return read_spans(spans, reported=reported, advice="mark model calls as generations")
 
 
 def _otel_fields(row: Json) -> tuple[Json, Json]:

@@ -93,10 +93,10 @@ def _read_thread(states: list[_State], top: Json) -> Run:
     run = conversation.measure(
         ReportedTotals(
             tokens=total_tokens(top.get("usage")),
-            broke_off=errors > 0 or stopped,
+            unfinished=errors > 0 or stopped,
         ),
         MissingData(
-            usage_cure="langchain-stream-usage",
+            usage_hint="langchain-stream-usage",
             clock="crash-without-time" if errors and is_history else None,
         ),
     )

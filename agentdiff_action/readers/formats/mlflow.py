@@ -29,12 +29,14 @@ def _read(source: Source) -> list[Run]:
     state = text(first(info, "state", "status"))
     paused = any(span.paused for span in spans)
     duration = first(info, "execution_duration_ms", "execution_time_ms")
-    stated = ReportedTotals(
+    reported = ReportedTotals(
         tokens=total_tokens(embedded(metadata.get("mlflow.trace.tokenUsage"))),
         latency_ms=amount(duration, "execution_duration_ms"),
-        broke_off=state in ("ERROR", "IN_PROGRESS") and not paused,
+        unfinished=state in ("ERROR", "IN_PROGRESS") and not paused,
     )
-    return read_spans(spans, stated=stated, advice="turn on MLflow's `autolog()` for the framework")
+    return read_spans(
+        spans, reported=reported, advice="turn on MLflow's `autolog()` for the framework"
+    )
 
 
 FORMAT = Format("mlflow", _matches, _read)

@@ -19,7 +19,7 @@ from agentdiff_action.readers.conversations.message_lists import (
 )
 from agentdiff_action.readers.conversations.threads import role_of
 from agentdiff_action.readers.format import Format, Source
-from agentdiff_action.readers.measure import NOTHING_STATED, ReportedTotals
+from agentdiff_action.readers.measure import NOTHING_REPORTED, ReportedTotals
 from agentdiff_action.readers.unread import check_prompt, check_reply
 
 _PROMPT_ROLES = ("system", "developer", "user")
@@ -27,10 +27,12 @@ _RESULT_ROLES = ("tool", "function")
 _ROLES = (*_PROMPT_ROLES, *_RESULT_ROLES, "assistant")
 
 
-def read_messages(source: Source, add: AddMessage, stated: ReportedTotals = NOTHING_STATED) -> Run:
+def read_messages(
+    source: Source, add: AddMessage, reported: ReportedTotals = NOTHING_REPORTED
+) -> Run:
     """Messages that are known to be one run, as a harness's are."""
     conversation = converse(source.rows, source.top, add)
-    return measure_with_usage(conversation, usage_in(source.top), stated)
+    return measure_with_usage(conversation, usage_in(source.top), reported)
 
 
 def add_message(conversation: Conversation, message: Json) -> None:

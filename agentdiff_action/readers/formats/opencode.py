@@ -136,8 +136,8 @@ def _read_session(rows: list[Json]) -> Run:
     return measure(
         session.steps,
         times_ms=session.times_ms,
-        stated=ReportedTotals(broke_off=session.in_mid_turn, cost_basis="sdk-estimate"),
-        lacks=MissingData(subagents=delegated, usage_cure="opencode-step-finish"),
+        reported=ReportedTotals(unfinished=session.in_mid_turn, cost_basis="sdk-estimate"),
+        missing=MissingData(subagents=delegated, usage_hint="opencode-step-finish"),
     )
 
 

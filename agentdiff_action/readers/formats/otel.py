@@ -216,8 +216,8 @@ def _from_nanoseconds_ms(row: Json, edge: str, plain_time: object) -> float | No
     match plain_time:
         case [int(seconds), int(nanoseconds)]:  # Node's high-resolution time
             return instant_ms(seconds * 10**9 + nanoseconds, _NS_PER_MS)
-    stated = first(row, f"{edge}TimeUnixNano", f"{edge}_time_unix_nano", f"{edge}_time_ns")
-    return instant_ms(stated, _NS_PER_MS)
+    reported = first(row, f"{edge}TimeUnixNano", f"{edge}_time_unix_nano", f"{edge}_time_ns")
+    return instant_ms(reported, _NS_PER_MS)
 
 
 def flat_attributes(attributes: object, prefix: str = "") -> Json:

@@ -45,13 +45,13 @@ def _read_messages(messages: list[Json], top: Json) -> Run:
             _add_part(conversation, part)
         if message.get("kind") == "request":
             conversation.clock.stamp(message.get("timestamp"))
-    broke_off = is_interrupted(top) or _broke_off(messages[-1], conversation)
-    stated = ReportedTotals(broke_off=broke_off, cost_basis="sdk-estimate")
-    run = measure_with_usage(conversation, top.get("usage"), stated)
+    unfinished = is_interrupted(top) or _is_unfinished(messages[-1], conversation)
+    reported = ReportedTotals(unfinished=unfinished, cost_basis="sdk-estimate")
+    run = measure_with_usage(conversation, top.get("usage"), reported)
     return with_note_of_open_end(run, conversation)
 
 
-def _broke_off(last: Json, conversation: Conversation) -> bool:
+def _is_unfinished(last: Json, conversation: Conversation) -> bool:
     """A run ends on a request only to accept its output, or to defer the other tools of a turn."""
     if last.get("state") == "interrupted":
         return True

@@ -104,18 +104,18 @@ def _measure(top: Json) -> Run:
     reward = amount(
         first(top, "reward") if "reward" in top else dig(top, "reward_info", "reward"), "reward"
     )
-    stated = ReportedTotals(
+    reported = ReportedTotals(
         latency_ms=seconds_as_ms(top.get("duration"), "duration"),
         cost_usd=dollars(top.get("agent_cost"), "agent_cost"),
         cost_basis="sdk-estimate",
-        broke_off=_broke_off(top),
+        unfinished=_is_unfinished(top),
         success=None if reward is None else abs(reward - 1) <= _REWARD_TOLERANCE,
         score=reward,
     )
-    return read_messages(Source(top=top, items=messages), _add_message, stated)
+    return read_messages(Source(top=top, items=messages), _add_message, reported)
 
 
-def _broke_off(simulation: Json) -> bool:
+def _is_unfinished(simulation: Json) -> bool:
     """τ-bench grades a conversation once it has ended, so one without a grade ran out of steps."""
     info = mapping(simulation.get("info"))
     ungraded = "reward_info" in info and info["reward_info"] is None

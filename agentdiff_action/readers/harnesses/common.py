@@ -67,9 +67,9 @@ def is_outsider(role: object) -> bool:
     return _OUTSIDER.search(text(role)) is not None
 
 
-def unlisted_calls(stated: object, field: str, listed: int) -> int:
+def unlisted_calls(reported: object, field: str, listed: int) -> int:
     """How many of the calls that a harness counts left no record of their own."""
-    unlisted = max(0, (count(stated, field) or 0) - listed)
+    unlisted = max(0, (count(reported, field) or 0) - listed)
     if unlisted > _MAX_UNLISTED_CALLS:
         raise TraceError(f"`{field}` is far more than the calls listed; save the run unedited")
     return unlisted

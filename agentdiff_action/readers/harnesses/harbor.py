@@ -33,8 +33,8 @@ from agentdiff_action.readers.harnesses.folders import has_keys
 from agentdiff_action.readers.harnesses.trajectory import (
     is_trajectory,
     measure_trajectories,
+    reported_in,
     resumes,
-    stated_in,
 )
 from agentdiff_action.readers.measure import MissingData, ReportedTotals, measure
 from agentdiff_action.readers.top_level import read_score
@@ -79,26 +79,28 @@ def _trial(result: Json, folder: Path | None) -> Run:
     reward = read_score(
         next(iter(rewards.values())) if len(rewards) == 1 else rewards.get("reward")
     )
-    stated = ReportedTotals(
+    reported = ReportedTotals(
         tokens=_sum([totals[place].tokens for place in kept]),
         tokens_are_final=True,
         latency_ms=_sum([total.latency_ms for total in totals]),
         cost_usd=_sum([total.cost_usd for total in totals]) if len(kept) == len(parts) else None,
         cost_basis="sdk-estimate",
-        broke_off=any(is_set(part.get("exception_info")) for part in (result, *parts)),
+        unfinished=any(is_set(part.get("exception_info")) for part in (result, *parts)),
         success=verdict(reward),
         score=reward,
     )
     # A step that never started has nothing to miss.
-    missing = any(
-        not found and (part.get("agent_execution") or not stated.broke_off)
+    has_no_trajectory = any(
+        not found and (part.get("agent_execution") or not reported.unfinished)
         for part, found in zip(parts, by_part, strict=True)
     )
-    if missing:
-        lacks = MissingData(model_calls=True, tool_calls=True, tools_cure="harbor-trajectory")
-        run = measure([], stated=stated, lacks=replace(lacks, usage_cure="harbor-trajectory"))
+    if has_no_trajectory:
+        missing = MissingData(model_calls=True, tool_calls=True, tools_hint="harbor-trajectory")
+        run = measure(
+            [], reported=reported, missing=replace(missing, usage_hint="harbor-trajectory")
+        )
     else:
-        run = measure_trajectories([each for place in kept for each in by_part[place]], stated)
+        run = measure_trajectories([each for place in kept for each in by_part[place]], reported)
     agent = mapping(result.get("agent_info"))
     model = mapping(agent.get("model_info"))
     return replace(
@@ -126,16 +128,16 @@ def _trajectories(trial: Path, part: Json) -> Iterator[Json]:
 
 def _totals(part: Json, trajectories: list[Json]) -> ReportedTotals:
     """The trial's own times take in setting up and grading, so only the agent's count."""
-    reported = mapping(part.get("agent_result"))
-    sent = count(reported.get("n_input_tokens"), "n_input_tokens")
-    received = count(reported.get("n_output_tokens"), "n_output_tokens")
+    result = mapping(part.get("agent_result"))
+    sent = count(result.get("n_input_tokens"), "n_input_tokens")
+    received = count(result.get("n_output_tokens"), "n_output_tokens")
     # A trajectory that was continued may or may not count what went before it.
-    own = stated_in(trajectories[0]) if len(trajectories) == 1 else ReportedTotals()
+    own = reported_in(trajectories[0]) if len(trajectories) == 1 else ReportedTotals()
     started_ms = instant_ms(dig(part, "agent_execution", "started_at"))
     finished_ms = instant_ms(dig(part, "agent_execution", "finished_at"))
     return ReportedTotals(
         tokens=_sum([sent, received]) or own.tokens,
-        cost_usd=dollars(reported.get("cost_usd"), "cost_usd") or own.cost_usd,
+        cost_usd=dollars(result.get("cost_usd"), "cost_usd") or own.cost_usd,
         latency_ms=max(0, finished_ms - started_ms) if started_ms and finished_ms else None,
     )
 

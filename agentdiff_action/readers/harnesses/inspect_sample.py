@@ -42,9 +42,9 @@ def measure_sample(sample: Json) -> Run:
     return measure(
         list(_steps(calls, sample)),
         times_ms=_times_ms(calls, events),
-        stated=ReportedTotals(cost_basis="sdk-estimate", broke_off=bool(stopped)),
-        lacks=MissingData(
-            model_calls=unseen, tool_calls=unseen, tools_cure="inner-calls", clock=clock
+        reported=ReportedTotals(cost_basis="sdk-estimate", unfinished=bool(stopped)),
+        missing=MissingData(
+            model_calls=unseen, tool_calls=unseen, tools_hint="inner-calls", clock=clock
         ),
     )
 

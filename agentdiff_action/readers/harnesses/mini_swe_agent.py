@@ -53,13 +53,13 @@ def _read(source: Source) -> list[Run]:
         _add_message(conversation, message, ran=is_submission or _is_outcome(following))
     _add_failures(conversation, 0 if submitted else lost)
 
-    stated = ReportedTotals(
+    reported = ReportedTotals(
         cost_usd=dollars(stats.get("instance_cost"), "instance_cost"),
         cost_basis="sdk-estimate",
-        broke_off=not submitted,
+        unfinished=not submitted,
     )
     model = text(dig(info, "config", "model", "model_name"))
-    run = with_model(conversation.measure(stated), model)
+    run = with_model(conversation.measure(reported), model)
     return [replace(run, case=normal(identifier(source.top.get("instance_id"))), agent=model)]
 
 

@@ -35,7 +35,7 @@ class _Session:
     def __init__(self) -> None:
         self.conversation = Conversation()
         self.responses: dict[int, str] = {}  # each model call's response id, by its step's index
-        self.broke_off = False
+        self.unfinished = False
         self.awaits_reply = False  # to a tool's result
         self.running_total: Json = {}
         self._latest_response = ""
@@ -54,9 +54,9 @@ class _Session:
 
     def set_status(self, status: object) -> None:
         if status == "finished":  # a tool of the user's own can end a run too
-            self.awaits_reply = self.broke_off = False
+            self.awaits_reply = self.unfinished = False
         elif status not in (None, "idle"):
-            self.broke_off = True
+            self.unfinished = True
 
     def _add_action(self, event: Json, action: object) -> None:
         call = mapping(event.get("tool_call_metadata"))
@@ -78,7 +78,7 @@ class _Session:
     def _add_observation(self, event: Json, observation: object) -> None:
         if observation == "agent_state_changed":
             state = dig(event, "extras", "agent_state")
-            self.broke_off = state in ("error", "rate_limited")
+            self.unfinished = state in ("error", "rate_limited")
             self.awaits_reply = self.awaits_reply and state != "finished"
         elif observation not in _NO_STEPS and self.conversation.awaits_result():
             self.conversation.clock.stamp(event.get("timestamp"))
@@ -90,7 +90,7 @@ class _Session:
     def _add_from_sdk(self, event: Json, kind: object) -> None:
         conversation = self.conversation
         if kind == "ConversationErrorEvent":
-            self.broke_off = True
+            self.unfinished = True
         elif kind == _SDK_STATE and event.get("key") in ("execution_status", "agent_status"):
             self.set_status(None if event.get("value") == "running" else event.get("value"))
         if kind == "SystemPromptEvent" or kind not in (*_SDK_KINDS, "Condensation"):
@@ -104,7 +104,7 @@ class _Session:
             conversation.answer(call_id, result.get("content"), name=tool, failed=failed)
             self.awaits_reply = failed or tool != "finish"
         elif event.get("source") == "agent" or event.get("llm_response_id"):
-            self.broke_off = False
+            self.unfinished = False
             self.awaits_reply = kind == "Condensation"
             self._reply({"id": event.get("llm_response_id")})
             if kind == "ActionEvent":
@@ -148,16 +148,16 @@ def measure_events(events: list[Json], metrics: Sequence[Json], *, status: objec
         dollars(each.get("accumulated_cost"), "accumulated_cost") or 0 for each in metrics
     )
     in_mid_turn = session.awaits_reply or session.conversation.awaits_result()
-    stated = ReportedTotals(
+    reported = ReportedTotals(
         tokens=tokens or None,
         tokens_are_final=True,
         cost_usd=cost_usd or None,
         cost_basis="sdk-estimate",
-        broke_off=session.broke_off or in_mid_turn,
+        unfinished=session.unfinished or in_mid_turn,
     )
     # Another program, which the SDK only drives, does not report its model calls.
     driven = any(event.get("kind") == "ACPToolCallEvent" for event in events)
-    lacks = MissingData(model_calls=driven, tool_calls=driven, tools_cure="inner-calls")
+    missing = MissingData(model_calls=driven, tool_calls=driven, tools_hint="inner-calls")
     delegated = any(event.get("tool_name") in _SUBAGENT_TOOLS for event in events)
     notes = [Note(kind="subagents-not-counted")] if delegated else []
     openings = sum(
@@ -165,7 +165,7 @@ def measure_events(events: list[Json], metrics: Sequence[Json], *, status: objec
     )
     if openings > 1:
         notes.append(Note(kind="several-traces", count=openings))
-    return session.conversation.measure(stated, lacks, notes)
+    return session.conversation.measure(reported, missing, notes)
 
 
 def _fill_usage(session: _Session, usages: list[Json]) -> None:

@@ -75,24 +75,26 @@ def _measure(row: Json) -> Run:
     failed = reason == _REAL_ERROR or is_set(response.get("error")) or not response
     cached = is_set(response.get("cached"))
     usage = _usage(mapping(response.get("tokenUsage")), cached=cached)
-    stated = ReportedTotals(
+    reported = ReportedTotals(
         tokens=usage.total_tokens if usage else None,
         latency_ms=None if cached else amount(row.get("latencyMs"), "latencyMs"),
         cost_usd=dollars(row.get("cost"), "cost") or dollars(response.get("cost"), "cost"),
         cost_basis="sdk-estimate",
-        broke_off=failed,
+        unfinished=failed,
         success=None if row.get("success") is None else is_set(row["success"]),
         score=read_score(row.get("score")),
     )
-    lacks = MissingData(clock="cached-reply" if cached else None, tools_cure="inner-calls")
+    missing = MissingData(clock="cached-reply" if cached else None, tools_hint="inner-calls")
     # promptfoo itself writes 1 for a provider that does not count its requests.
     requests = count(dig(response, "tokenUsage", "numRequests"), "numRequests") or 1
     provider, model = _model_of(provider_id(row))
     if not model or requests > 1:
-        stated = replace(stated, model_calls=requests if requests > 1 else None)
-        return measure([], stated=stated, lacks=replace(lacks, model_calls=True, tool_calls=True))
+        reported = replace(reported, model_calls=requests if requests > 1 else None)
+        return measure(
+            [], reported=reported, missing=replace(missing, model_calls=True, tool_calls=True)
+        )
     call = Step(kind="model", name=model, provider=provider, failed=failed, usage=usage)
-    return measure([call, *_tools(response)], stated=stated, lacks=lacks)
+    return measure([call, *_tools(response)], reported=reported, missing=missing)
 
 
 def _model_of(provider: str) -> tuple[str, str]:
@@ -106,17 +108,17 @@ def _model_of(provider: str) -> tuple[str, str]:
     return canonical_provider(prefix), after_kind if kind in _API_KINDS else rest
 
 
-def _usage(stated: Json, *, cached: bool) -> Usage | None:
+def _usage(reported: Json, *, cached: bool) -> Usage | None:
     """In a reply from promptfoo's own cache, `cached` is all of it, and not the provider's."""
     if cached:
-        return read_usage({"total_tokens": stated.get("total")})
-    details = mapping(stated.get("completionDetails"))
+        return read_usage({"total_tokens": reported.get("total")})
+    details = mapping(reported.get("completionDetails"))
     return read_usage(
         {
-            "total_tokens": stated.get("total"),
-            "prompt_tokens": stated.get("prompt"),
-            "completion_tokens": stated.get("completion"),
-            "cache_read_tokens": details.get("cacheReadInputTokens") or stated.get("cached"),
+            "total_tokens": reported.get("total"),
+            "prompt_tokens": reported.get("prompt"),
+            "completion_tokens": reported.get("completion"),
+            "cache_read_tokens": details.get("cacheReadInputTokens") or reported.get("cached"),
             "cache_write_tokens": details.get("cacheCreationInputTokens"),
         }
     )

@@ -53,14 +53,14 @@ def _read(source: Source) -> list[Run]:
         _add_attempt(conversation, attempt, stats)
         tokens += sum(count(stats.get(key), key) or 0 for key in ("tokens_sent", "tokens_received"))
         cost_usd += dollars(stats.get("instance_cost"), "instance_cost") or 0
-    stated = ReportedTotals(
+    reported = ReportedTotals(
         tokens=tokens or None,
         cost_usd=cost_usd or None,
         cost_basis="sdk-estimate",
-        broke_off=not _submitted(top),
+        unfinished=not _submitted(top),
     )
     model = text(dig(embedded(attempts[0].get("replay_config")), "agent", "model", "name"))
-    run = with_model(conversation.measure(stated), model)
+    run = with_model(conversation.measure(reported), model)
     return [replace(run, case=_instance(source.path), agent=model)]
 
 

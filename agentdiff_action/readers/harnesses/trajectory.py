@@ -34,7 +34,7 @@ def is_trajectory(top: Json) -> bool:
     return text(top.get("schema_version")).startswith("ATIF")
 
 
-def stated_in(trajectory: Json) -> ReportedTotals:
+def reported_in(trajectory: Json) -> ReportedTotals:
     return ReportedTotals(
         tokens=total_tokens(trajectory.get("final_metrics")),
         tokens_are_final=True,
@@ -42,7 +42,7 @@ def stated_in(trajectory: Json) -> ReportedTotals:
     )
 
 
-def measure_trajectories(trajectories: Sequence[Json], stated: ReportedTotals) -> Run:
+def measure_trajectories(trajectories: Sequence[Json], reported: ReportedTotals) -> Run:
     """One run, which may go on from one trajectory to the next."""
     conversation = _converse(trajectories)
     subagents = list(_embedded(trajectories))
@@ -58,16 +58,16 @@ def measure_trajectories(trajectories: Sequence[Json], stated: ReportedTotals) -
     here = {text(subagent.get("trajectory_id")) for subagent in subagents}
     delegated = any(text(ref.get("trajectory_id")) not in here for ref in _references(listed))
     summed = counted_tokens(conversation.steps)
-    if stated.tokens == sum(total_tokens(turn.get("metrics")) or 0 for turn in turns):
-        stated = replace(stated, tokens=summed)  # the total has the faults that were mended
-    elif subagents and stated.tokens:  # a parent's total may or may not take them in
-        stated = replace(stated, tokens=max(stated.tokens, summed))
-    elif not stated.tokens and all(read_usage(turn.get("metrics")) for turn in turns):
-        stated = replace(stated, tokens=summed)
+    if reported.tokens == sum(total_tokens(turn.get("metrics")) or 0 for turn in turns):
+        reported = replace(reported, tokens=summed)  # the total has the faults that were mended
+    elif subagents and reported.tokens:  # a parent's total may or may not take them in
+        reported = replace(reported, tokens=max(reported.tokens, summed))
+    elif not reported.tokens and all(read_usage(turn.get("metrics")) for turn in turns):
+        reported = replace(reported, tokens=summed)
     return conversation.measure(
-        replace(stated, cost_basis="sdk-estimate"),
+        replace(reported, cost_basis="sdk-estimate"),
         MissingData(
-            tool_calls=acted_unseen, tools_cure="atif-tool-calls", usage_cure="atif-metrics"
+            tool_calls=acted_unseen, tools_hint="atif-tool-calls", usage_hint="atif-metrics"
         ),
         [Note(kind="subagents-not-counted")] if delegated else [],
     )

@@ -23,8 +23,8 @@ def run_of(calls: list[Call], broke_off: bool) -> Run:
     return measure(
         steps,
         times_ms=times_ms,
-        stated=ReportedTotals(broke_off=broke_off),
-        lacks=lacks,
+        reported=ReportedTotals(unfinished=broke_off),
+        missing=lacks,
         tools_named_by_model=True,
     )
 
@@ -108,15 +108,15 @@ def _model_name(call: Call) -> str:
 def _lacks(calls: list[Call], steps: list[Step], request_missed: bool) -> MissingData:
     results_in_text = any(call.sent and call.sent.results_in_text for call in calls)
     has_tools = any(step.kind == "tool" and not is_answer_tool(step.name) for step in steps)
-    lacks = MissingData(usage_cure=_usage_cure(calls))
+    lacks = MissingData(usage_hint=_usage_hint(calls))
     if not all(call.received for call in calls):
-        return replace(lacks, tool_calls=True, tools_cure="reply-unreadable")
+        return replace(lacks, tool_calls=True, tools_hint="reply-unreadable")
     if _acts_on_call_in_text(calls) or (results_in_text and not has_tools):
-        return replace(lacks, tool_calls=True, tools_cure="tools-in-text")
+        return replace(lacks, tool_calls=True, tools_hint="tools-in-text")
     if results_in_text:
-        return replace(lacks, tool_results=True, tools_cure="results-in-text")
+        return replace(lacks, tool_results=True, tools_hint="results-in-text")
     if request_missed:
-        return replace(lacks, tool_results=True, tools_cure="request-unreadable")
+        return replace(lacks, tool_results=True, tools_hint="request-unreadable")
     return lacks
 
 
@@ -131,7 +131,7 @@ def _acts_on_call_in_text(calls: list[Call]) -> bool:
     return False
 
 
-def _usage_cure(calls: list[Call]) -> Hint:
+def _usage_hint(calls: list[Call]) -> Hint:
     """For the first call that lacks its usage."""
     for call in calls:
         if call.received is None:

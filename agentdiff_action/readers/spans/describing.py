@@ -81,7 +81,7 @@ def describe_response(span: Span, response: object) -> None:
         return
     span.model = span.model or text(first(body, "model", "model_name"))
     span.call_id = span.call_id or identifier(body.get("id"))
-    stated = read_usage(raw_usage)
-    if usage := span.usage or stated:
-        tier = body.get("service_tier") or (stated and stated.service_tier)
-        span.usage = in_tier(with_cache_from(usage, stated), tier)
+    reported = read_usage(raw_usage)
+    if usage := span.usage or reported:
+        tier = body.get("service_tier") or (reported and reported.service_tier)
+        span.usage = in_tier(with_cache_from(usage, reported), tier)

@@ -10,7 +10,7 @@ from agentdiff_action.model.run import Run
 from agentdiff_action.readers.case_from import named
 from agentdiff_action.readers.format import DOCS_POINTER
 from agentdiff_action.readers.measure import (
-    NOTHING_STATED,
+    NOTHING_REPORTED,
     MissingData,
     ReportedTotals,
     counted_tokens,
@@ -30,11 +30,11 @@ _NO_CALLS = MissingData(model_calls=True, tool_calls=True)
 
 
 def read_spans(
-    found: Iterable[Span], *, stated: ReportedTotals = NOTHING_STATED, advice: str = ""
+    found: Iterable[Span], *, reported: ReportedTotals = NOTHING_REPORTED, advice: str = ""
 ) -> list[Run]:
     """A run for each trace if the spans name their cases, else one for them all.
 
-    `stated` is of the whole file, and `advice` the format's cure for spans that hold no call.
+    `reported` is of the whole file, and `advice` the format's cure for spans that hold no call.
     """
     spans = link(found)
     align_clocks(spans)
@@ -44,7 +44,7 @@ def read_spans(
     if any(trace.case for trace in traces):
         runs = [trace for trace in traces if trace.has_calls or _is_run_without_calls(trace)]
         if len(runs) > 1:
-            return [named(_run(trace.spans, NOTHING_STATED), trace.case) for trace in runs]
+            return [named(_run(trace.spans, NOTHING_REPORTED), trace.case) for trace in runs]
 
     runs = [trace for trace in traces if trace.has_calls]
     if not runs and not any(span.failed and span.kind == "agent" for span in spans):
@@ -55,7 +55,7 @@ def read_spans(
         )
     notes = [Note(kind="several-traces", count=len(runs))] if len(runs) > 1 else []
     runs = runs or traces
-    whole = _run([span for trace in runs for span in trace.spans], stated, notes)
+    whole = _run([span for trace in runs for span in trace.spans], reported, notes)
     return [named(whole, runs[0].case)]
 
 
@@ -66,55 +66,57 @@ def _is_run_without_calls(trace: Trace) -> bool:
     return bool(trace.case) and (crashed or any(span.kind == "agent" for span in trace.spans))
 
 
-def _run(spans: list[Span], stated: ReportedTotals, notes: Sequence[Note] = ()) -> Run:
+def _run(spans: list[Span], reported: ReportedTotals, notes: Sequence[Note] = ()) -> Run:
     calls = ordered_calls(spans)
     if not calls:
-        broke_off = any(span.failed for span in spans)
-        return measure([], stated=replace(stated, broke_off=broke_off), lacks=_NO_CALLS)
+        unfinished = any(span.failed for span in spans)
+        return measure([], reported=replace(reported, unfinished=unfinished), missing=_NO_CALLS)
 
     spanless = asked_without_span(calls)
     steps = to_steps(calls, spanless)
-    lacks = _lacks(spans, calls, spanless)
+    missing = _missing_data(spans, calls, spanless)
     # Any cost in a span is a tracer's, from its own list of prices.
-    tokens = stated.tokens or wrappers_tokens(spans)
-    stated = replace(stated, tokens=tokens, cost_basis="sdk-estimate")
+    tokens = reported.tokens or wrappers_tokens(spans)
+    reported = replace(reported, tokens=tokens, cost_basis="sdk-estimate")
     if unlisted := unlisted_tokens(spans):
-        lacks = replace(lacks, model_calls=True)
+        missing = replace(missing, model_calls=True)
         if tokens:
             tokens = max(tokens, counted_tokens(steps) + unlisted)
-            stated = replace(stated, tokens=tokens, tokens_are_final=True)
+            reported = replace(reported, tokens=tokens, tokens_are_final=True)
 
     is_open = never_ended(spans, calls)
     if is_open or ended_in_error(spans, calls) or stopped_in_mid_turn(spans, calls):
-        stated = replace(stated, broke_off=True)
+        reported = replace(reported, unfinished=True)
     if fault := clock_fault(spans):
-        lacks = replace(lacks, clock=fault)
-        stated = replace(stated, latency_ms=None)  # a platform takes it from these same times
+        missing = replace(missing, clock=fault)
+        reported = replace(reported, latency_ms=None)  # a platform takes it from these same times
     elif is_open:
-        lacks = replace(lacks, clock="span-never-ended")
+        missing = replace(missing, clock="span-never-ended")
     elif any(span.start_ms is None and span.parent is None for span in calls):
-        lacks = replace(lacks, clock="span-without-time")
+        missing = replace(missing, clock="span-without-time")
 
     times_ms = [span.start_ms for span in spans if span.start_ms is not None]
     times_ms += [span.end_ms for span in spans if span.end_ms is not None]
-    return measure(steps, times_ms=times_ms, stated=stated, lacks=lacks, notes=notes)
+    return measure(steps, times_ms=times_ms, reported=reported, missing=missing, notes=notes)
 
 
-def _lacks(spans: list[Span], calls: list[Span], spanless: dict[Span, list[Call]]) -> MissingData:
+def _missing_data(
+    spans: list[Span], calls: list[Span], spanless: dict[Span, list[Call]]
+) -> MissingData:
     models = [span for span in calls if span.kind == "model"]
     # A tool that was asked for before a further turn was answered, whether or not it has a span.
     answered = models[:-1]
     unseen = [call for span in answered if span in spanless for call in spanless[span]]
-    lacks = MissingData(
+    missing = MissingData(
         model_calls=not models,
         tool_results=not all(is_answer_tool(call.name) for call in unseen),
-        usage_cure="span-stream-usage",
+        usage_hint="span-stream-usage",
     )
     if len(models) < len(calls):
-        return lacks
+        return missing
     if not spanless and any(span.runs_tools for span in spans):
-        return replace(lacks, tool_calls=True, tools_cure="langfuse-tool-type")
+        return replace(missing, tool_calls=True, tools_hint="langfuse-tool-type")
     if any(span.wrote_call_as_text and not span.asked for span in answered):
-        return replace(lacks, tool_calls=True, tools_cure="instrument-framework")
+        return replace(missing, tool_calls=True, tools_hint="instrument-framework")
     asked_unnamed = any(span.stopped_for_tools and not span.asked for span in answered)
-    return replace(lacks, tool_calls=asked_unnamed)
+    return replace(missing, tool_calls=asked_unnamed)

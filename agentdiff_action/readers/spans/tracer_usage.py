@@ -46,8 +46,8 @@ def langfuse_usage(listed: Json) -> Usage | None:
         for key, value in listed.items()
         if key != "unit" and "cost" not in key.lower() and not isinstance(value, dict)
     }
-    stated = [buckets.pop(key, 0) for key in ("total", "total_tokens", "totalTokens")]
-    total = max(stated) or sum(buckets.values())
+    reported = [buckets.pop(key, 0) for key in ("total", "total_tokens", "totalTokens")]
+    total = max(reported) or sum(buckets.values())
     if not total:
         return None
     output = sum(n for key, n in buckets.items() if key.startswith(("output", "completion")))
