@@ -6,6 +6,7 @@ from pathlib import Path
 from agentdiff_action.recorder.hooks import Hooks
 
 _TAPS = Path(__file__).with_name("taps")
+_NODE_PRELOAD = Path(__file__).with_name("node") / "preload.cjs"
 # Those of an outer `record`, where a recorded test runs `record` itself.
 _NOT_INHERITED = ("AGENTDIFF_RUNNER", "AGENTDIFF_ANSWERS", "AGENTDIFF_ONLY")
 
@@ -20,8 +21,11 @@ def tapped_environment(recorder: str, case: str | None, hooks: Hooks) -> dict[st
         environment["AGENTDIFF_ANSWERS"] = "1"
     python_path = [str(_TAPS), environment.get("PYTHONPATH")]
     environment["PYTHONPATH"] = os.pathsep.join(filter(None, python_path))
-    # Not --import, which stops a Node before 18.18 from starting at all.
-    node_tap = str(_TAPS / "fetch.cjs").replace("\\", "\\\\").replace('"', '\\"')
-    node_options = [f'--require "{node_tap}"', environment.get("NODE_OPTIONS")]
-    environment["NODE_OPTIONS"] = " ".join(filter(None, node_options))
+    preload = str(_NODE_PRELOAD).replace("\\", "\\\\").replace('"', '\\"')
+    options = {
+        "NODE_OPTIONS": f'--require "{preload}"',  # --import stops a Node before 18.18 altogether
+        "BUN_OPTIONS": f'"--preload={preload}"',  # as two words, it breaks `bun run` and the like
+    }
+    for name, option in options.items():
+        environment[name] = " ".join(filter(None, [option, environment.get(name)]))
     return environment
