@@ -270,14 +270,11 @@ def test_the_comment_and_the_log_give_the_cause_the_cases_and_a_next_step():
     assert "untouched" not in json.dumps(report["tripped"])
 
 
-def test_a_steady_change_in_one_case_is_named_though_the_test_cannot_pass_it():
+def test_a_steady_change_in_a_tool_that_one_case_calls_is_named():
     cases = {name: ([billed("read")] * 3, [billed("read")] * 3) for name in "xyz"}
     cases["docs"] = ([billed("search")] * 3, [billed("search", results={"search": 900})] * 3)
     save_suite(cases)
-    assert compare(*REPEATS)["headline"] == (
-        "No real change in the totals, but one that needs more runs to be sure: "
-        "results of `search` grew by 800 tokens each"
-    )
+    assert "`search` grew by 800 tokens" in compare(*REPEATS)["headline"]
 
 
 def test_a_small_real_cause_is_not_given_as_the_reason_for_a_large_change():

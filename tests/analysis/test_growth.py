@@ -139,7 +139,7 @@ JUMP, SCATTER = ([840, 850], [1700, 1720]), ([300, 900], [1000, 1700])
     [
         ([JUMP, JUMP], ("c0", "c1")),
         ([SCATTER, JUMP, JUMP], ("c1", "c2")),
-        ([([840] * 4, [1700] * 4)], ("c0",)),
+        ([([840] * 3, [1700] * 3)], ("c0",)),
         ([JUMP], None),
         ([SCATTER, SCATTER], None),
         ([JUMP, JUMP, JUMP[::-1]], None),

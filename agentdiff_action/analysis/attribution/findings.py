@@ -14,14 +14,12 @@ from agentdiff_action.model.comparison import Comparison
 from agentdiff_action.model.outcome import SideResult
 from agentdiff_action.model.totals import Evidence
 
-_SMALLEST_SHARE = 0.01  # of A's total
-_SHARE_OF_THE_LARGEST = 0.1
-_PLAIN_SHARE = 0.05  # of A's total
-_STEADY = 0.05  # the most that a side's runs may differ by, as a share of the change
+_MIN_SHARE = 0.01  # of A's total
+_MIN_SHARE_OF_LARGEST = 0.1
 
 
 def findings_of(comparison: Comparison) -> tuple[Finding, ...]:
-    """The real causes, and those that could not be tested but are too plain to keep quiet."""
+    """Return the large causes that are real, or all of them if there are too few runs to test."""
     return tuple(filter(None, (_finding(cause, comparison) for cause in _large(comparison))))
 
 
@@ -32,28 +30,14 @@ def _finding(cause: Cause, comparison: Comparison) -> Finding | None:
         if part and part.kind == cause.kind:  # its size is from all runs, not the medians alone
             cause = replace(cause, each=part.size.change)
         return Finding(cause=cause, evidence=evidence)
-    if evidence == "too few runs to tell":
-        nothing_testable = all(part.evidence == evidence for part in comparison.parts)
-        if nothing_testable or _holds_in_every_run(cause, comparison):
-            return Finding(cause=cause, evidence=evidence)
+    if evidence == "too few runs to tell" and all(p.evidence == evidence for p in comparison.parts):
+        return Finding(cause=cause, evidence=evidence)
     if _is_most_of_a_real_change(cause, comparison):
         # A few cases may hold it all, so no size is typical of it.
         return Finding(
             cause=cause if cause.kind == "cache" else replace(cause, each=0), evidence=evidence
         )
     return None
-
-
-def _holds_in_every_run(cause: Cause, comparison: Comparison) -> bool:
-    """A tool that one case calls gives the test too little, however steady the runs are."""
-    if not cause.cases or _share_of_total(cause, comparison) < _PLAIN_SHARE:
-        return False
-    outcome = next(outcome for outcome in comparison.outcomes if outcome.name == cause.cases[0])
-    tokens = sum(c.tokens for c in outcome.causes if (c.kind, c.name) == (cause.kind, cause.name))
-    runs = [side.values["tokens"] for side in outcome.scored_sides or ()]
-    is_most = abs(tokens) > sum(abs(each.tokens) for each in outcome.causes) / 2
-    steady = all(len(side) > 1 and max(side) - min(side) < abs(tokens) * _STEADY for side in runs)
-    return is_most and steady
 
 
 def _large(comparison: Comparison) -> Iterator[Cause]:
@@ -65,13 +49,13 @@ def _large(comparison: Comparison) -> Iterator[Cause]:
     largest = max(map(abs, by_kind.values()), default=0)
     for cause, share in sizes:
         grew = comparison.growth is not None and cause.kind in PART_BEHIND and cause.each > 0
-        stands_out = grew or share >= largest * _SHARE_OF_THE_LARGEST
-        if cause.kind != "other" and share >= _SMALLEST_SHARE and stands_out:
+        stands_out = grew or share >= largest * _MIN_SHARE_OF_LARGEST
+        if cause.kind != "other" and share >= _MIN_SHARE and stands_out:
             yield cause
 
 
 def _share_of_total(cause: Cause, comparison: Comparison) -> float:
-    """Of A's tokens or of its cost, whichever is more."""
+    """Return the cause's share of A's tokens or of its cost, whichever is more."""
     shares = [0.0]
     if (tokens := comparison.totals.get("tokens")) and tokens.a:
         shares.append(abs(cause.tokens) / tokens.a)
@@ -81,7 +65,7 @@ def _share_of_total(cause: Cause, comparison: Comparison) -> float:
 
 
 def _is_most_of_a_real_change(cause: Cause, comparison: Comparison) -> bool:
-    """A tool that one side alone calls has no part to test, but the total that it moves is."""
+    """Return True if the cause is most of a total's real change, as a new tool can be."""
     alike = [other for other in comparison.causes if other.kind == cause.kind]
     for total in comparison.totals.values():
         if total.evidence == "real" and total.measure in ("tokens", "cost"):
@@ -105,7 +89,7 @@ def _evidence(cause: Cause, comparison: Comparison) -> Evidence:
 
 
 def _price_evidence(comparison: Comparison) -> Evidence:
-    """Another model is a fact. A shift among the same models is as real as the change in cost."""
+    """Return "real" for another model, and the cost's evidence for a shift among the same ones."""
     served: list[set[tuple[str, str, str]]] = [set(), set()]
     for outcome in comparison.outcomes:
         for models, side in zip(served, outcome.scored_sides or (), strict=False):

@@ -20,7 +20,7 @@ from agentdiff_action.analysis.attribution.breakdown import (
 )
 from agentdiff_action.analysis.stats.jumps import find_jumps
 from agentdiff_action.analysis.stats.ranks import PairedDifferences
-from agentdiff_action.analysis.stats.significance import STRICT_ALPHA, Samples
+from agentdiff_action.analysis.stats.significance import JUMP_ALPHA, STRICT_ALPHA, Samples
 from agentdiff_action.model.causes import PART_BEHIND
 from agentdiff_action.model.totals import Part
 
@@ -62,7 +62,7 @@ def tested_parts(cases: Sequence[CaseBreakdown], candidates: int) -> list[Tested
         if evidence == "real" and key != CALLS and abs(size.change) < _MIN_TOKENS:
             evidence = "within noise"
         shown_in = found
-        jumps = find_jumps(_sizes(found), alpha, _MIN_TOKENS) if is_tool else []
+        jumps = find_jumps(_sizes(found), JUMP_ALPHA / candidates, _MIN_TOKENS) if is_tool else []
         if jumps and evidence != "real":
             shown_in = [found[index] for index in jumps]
             size, evidence = PairedDifferences(_sizes(shown_in)).full_range(), "real"

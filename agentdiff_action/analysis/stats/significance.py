@@ -14,6 +14,7 @@ Samples = tuple[Sequence[float], Sequence[float]]  # one case's values for A and
 
 ALPHA = 0.05  # the chance of any false finding among the totals
 STRICT_ALPHA = 0.01  # for each test beside the totals': a part of the tokens, the cache, spending
+JUMP_ALPHA = 0.02  # for a jump, whose chance is an upper bound that real agents stay far below
 TENDENCY_Z = 1.28  # a hint rather than a finding: chance alone passes it one time in ten
 
 _ROUNDING = 1e-8

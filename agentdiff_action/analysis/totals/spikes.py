@@ -16,15 +16,15 @@ SPIKING_MEASURES: tuple[MeasureName, ...] = ("steps", "tokens", "cost", "latency
 
 _PAID_WHEN_FAILED = ("tokens", "cost")
 _MIN_RATIO = 5
-_MIN_RATIO_IF_WILD = 7
+_MIN_RATIO_IF_ERRATIC = 7
 _MIN_GAPS = 6  # times the usual gap between two runs
-_QUIET_GAP = 0.1  # runs within about 10% of each other are never wild
+_QUIET_GAP = 0.1  # runs within about 10% of each other are never erratic
 _MIN_GAP_COUNT = 4  # to tell what is usual
 _MAX_PARTNERS = 8  # that one run's gaps are taken to, so that the work grows with the runs alone
 
 
 class _Suspect(Struct, frozen=True, kw_only=True):
-    """Gaps and ratios are in logarithms."""
+    """A case that may be a spike. Gaps and ratios are in logarithms."""
 
     spike: Spike
     log_ratio: float
@@ -33,7 +33,7 @@ class _Suspect(Struct, frozen=True, kw_only=True):
 
 
 def spikes_of(outcomes: Sequence[Outcome], rules: Rules, candidates: int = 1) -> tuple[Spike, ...]:
-    """The largest first. Each further candidate is another chance of a fluke, so the bar rises."""
+    """Return the spikes, the largest first. More candidates raise the threshold."""
     found = [
         suspect
         for name in SPIKING_MEASURES
@@ -45,7 +45,7 @@ def spikes_of(outcomes: Sequence[Outcome], rules: Rules, candidates: int = 1) ->
 
 
 def can_tell_spikes(outcomes: Sequence[Outcome], measure: Measure) -> bool:
-    """Whether there are enough runs to know how much they vary."""
+    """Return True if there are enough runs to know how much they vary."""
     enough_cases = len(_gaps_between_sides(outcomes, measure)) > _MIN_GAP_COUNT
     return enough_cases or len(_gaps_within_sides(outcomes, measure)) >= _MIN_GAP_COUNT
 
@@ -63,22 +63,22 @@ def _spikes_in(
             usual_gap = _middle(within)
         else:
             usual_gap = _middle(between, without=suspect.log_ratio)
-        bar = _bar(suspect, usual_gap) + math.log(candidates) / 2
+        threshold = _threshold(suspect, usual_gap) + math.log(candidates) / 2
         is_tolerated = not rules.tolerance[measure.name].exceeded(suspect.spike.b, suspect.spike.a)
-        if is_above(suspect.log_ratio, bar) and not is_tolerated:
+        if is_above(suspect.log_ratio, threshold) and not is_tolerated:
             yield suspect
 
 
-def _bar(suspect: _Suspect, usual_gap: float) -> float:
-    """The quiet cases of a suite say little of how far a wild one can go by itself."""
+def _threshold(suspect: _Suspect, usual_gap: float) -> float:
+    """Return the log ratio to pass. Quiet cases say little of how far an erratic one can go."""
     far_gap = _MIN_GAPS * usual_gap
-    is_wild = suspect.own_gap > max(far_gap, _QUIET_GAP)
-    least_ratio = _MIN_RATIO_IF_WILD if is_wild else _MIN_RATIO
-    return max(math.log(least_ratio), far_gap * suspect.scale)
+    is_erratic = suspect.own_gap > max(far_gap, _QUIET_GAP)
+    min_ratio = _MIN_RATIO_IF_ERRATIC if is_erratic else _MIN_RATIO
+    return max(math.log(min_ratio), far_gap * suspect.scale)
 
 
 def _suspect(outcome: Outcome, measure: Measure) -> _Suspect | None:
-    """A case in which every run of B is above every run of A, and some far above."""
+    """Return a suspect if every run of B is above every run of A, and some are far above."""
     if not (sides := outcome.scored_sides):
         return None
     a, b = _compared_values(*sides, measure)
@@ -124,11 +124,11 @@ def _gaps_between_sides(outcomes: Sequence[Outcome], measure: Measure) -> list[f
 
 
 def _middle(ordered: Sequence[float], without: float = math.inf) -> float:
-    """The median, with one value left out so that a case is not judged by its own gap."""
+    """Return the median, with one value left out so that a case is not judged by its own gap."""
     left_out = bisect_left(ordered, without)
     count = len(ordered) - 1 if left_out < len(ordered) else len(ordered)
-    places = ((count - 1) // 2, count // 2)
-    return sum(ordered[place if place < left_out else place + 1] for place in places) / 2
+    middle = ((count - 1) // 2, count // 2)
+    return sum(ordered[index if index < left_out else index + 1] for index in middle) / 2
 
 
 def _log(value: float, measure: Measure) -> float:

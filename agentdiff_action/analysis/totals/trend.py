@@ -14,7 +14,7 @@ _Values = Mapping[str, list[float]]  # one measure's, by case
 
 
 def case_figures(runs: Iterable[Run]) -> CaseFigures:
-    """All that a trend needs of one commit's runs."""
+    """Return all that a trend needs of one commit's runs."""
     by_case: dict[str, list[Run]] = defaultdict(list)
     for run in runs:
         by_case[run.case].append(run)
@@ -24,9 +24,9 @@ def case_figures(runs: Iterable[Run]) -> CaseFigures:
     }
 
 
-def history_of(memory: StoredHistory, runs_of_b: Iterable[Run], rules: Rules) -> History:
-    commits = [stored.commit for stored in memory.earlier]
-    figures = [*(stored.figures for stored in memory.earlier), case_figures(runs_of_b)]
+def history_of(stored_history: StoredHistory, runs_of_b: Iterable[Run], rules: Rules) -> History:
+    commits = [stored.commit for stored in stored_history.earlier]
+    figures = [*(stored.figures for stored in stored_history.earlier), case_figures(runs_of_b)]
     totals: list[dict[MeasureName, float]] = [{} for _ in figures]
     drifts = []
     for name in BY_IMPORTANCE:
@@ -40,8 +40,8 @@ def history_of(memory: StoredHistory, runs_of_b: Iterable[Run], rules: Rules) ->
         if drift := _drift(series, commits, measure, rules):
             drifts.append(drift)
     return History(
-        baseline_commit=memory.baseline.commit if memory.baseline else None,
-        behind=memory.baseline.behind if memory.baseline else None,
+        baseline_commit=stored_history.baseline.commit if stored_history.baseline else None,
+        behind=stored_history.baseline.behind if stored_history.baseline else None,
         stored=tuple(TrendPoint(commit=c, totals=t) for c, t in zip(commits, totals, strict=False)),
         now=TrendPoint(commit="", totals=totals[-1]),
         drifts=tuple(drifts),
@@ -49,9 +49,10 @@ def history_of(memory: StoredHistory, runs_of_b: Iterable[Run], rules: Rules) ->
 
 
 def _totals(series: Sequence[_Values], measure: Measure) -> list[float | None]:
-    """Over B's cases. One that a commit lacks counts as in the next commit that has it.
+    """Return each commit's total over B's cases.
 
-    Otherwise a new case, or one that failed once, would look like a change.
+    A case that a commit lacks counts as in the next commit that has it. Otherwise a new case, or
+    one that failed once, would look like a change.
     """
     latest: dict[str, float] = {}
     totals: list[float | None] = []
@@ -65,17 +66,17 @@ def _totals(series: Sequence[_Values], measure: Measure) -> list[float | None]:
 def _drift(
     series: Sequence[_Values], commits: Sequence[str], measure: Measure, rules: Rules
 ) -> Drift | None:
-    """Since the oldest commit, or since the last step that showed a change of the same sign."""
+    """Return the drift since the oldest commit, or since the last real step the same way."""
     now = len(series) - 1
-    start = next((place for place, values in enumerate(series) if values), now)
+    start = next((index for index, values in enumerate(series) if values), now)
     overall = _real_change(series[start], series[now], measure, rules)
     if overall is None:
         return None
     rose = overall[1] > overall[0]
-    for place in range(now, start, -1):
-        step = _real_change(series[place - 1], series[place], measure, rules)
+    for index in range(now, start, -1):
+        step = _real_change(series[index - 1], series[index], measure, rules)
         if step and (step[1] > step[0]) == rose:
-            start = place
+            start = index
             break
     change = _real_change(series[start], series[now], measure, rules) if now - start > 1 else None
     if change is None:
@@ -87,7 +88,7 @@ def _drift(
 def _real_change(
     before: _Values, after: _Values, measure: Measure, rules: Rules
 ) -> tuple[float, float] | None:
-    """The two totals, if they differ beyond noise and by more than the tolerance."""
+    """Return the two totals, if they differ beyond noise and by more than the tolerance."""
     samples = [(before[case], after[case]) for case in after if case in before]
     if not told_apart(samples, measure, rules, tests=len(rules.watch)):
         return None
