@@ -23,11 +23,11 @@ def conda_python(version):
     return prefix / "bin"
 
 
-def start_action(model, python_folder):
+def start_action(model, python_folder, **variables):
     """Run the action's script in a job whose only Python is this one."""
     tools = Path("tools").resolve()
     tools.mkdir(exist_ok=True)
-    for name in ("bash", "cmp", "cp", "env", "rm"):
+    for name in ("bash", "cmp", "cp", "env"):
         if not (tools / name).exists():
             (tools / name).symlink_to(shutil.which(name))
     process = start(
@@ -37,6 +37,7 @@ def start_action(model, python_folder):
         RUNNER_TEMP=os.path.abspath("runner temp"),
         AGENTDIFF_ACTION_PATH=str(ROOT / "record"),
         AGENTDIFF_INPUT_RUN=f"'{sys.executable}' agent.py",
+        **variables,
     )
     return finish(process)
 
@@ -60,3 +61,12 @@ def test_the_action_installs_itself_and_leaves_the_jobs_python_alone(model, vers
     assert [calls_of(run) for run in saved_runs("agentdiff-runs")] == [["ok"]]
     assert list(Path("runner temp").rglob(f"*.cpython-{version.replace('.', '')}-*.so"))
     assert sorted(packages.iterdir()) == before
+
+
+def test_a_python_without_pip_and_a_jobs_own_pip_settings_do_not_get_in_the_way(model):
+    subprocess.run([sys.executable, "-m", "venv", "--without-pip", "bare"], check=True)
+    python_agent("ask()")
+    settings = {"PIP_PREFIX": "elsewhere", "PIP_TARGET": "elsewhere", "PIP_USER": "1"}
+    done = start_action(model, Path("bare/bin").resolve(), **settings)
+    assert done.returncode == 0, done.stdout + done.stderr
+    assert not Path("elsewhere").exists()
