@@ -14,11 +14,9 @@ inputs:
   agents:
     description: Instead of agent-a and agent-b, three or more agents to rank, as YAML of label and traces (the baseline first), or one harness file that holds them all.
   label-a:
-    description: A's name in the comment and the HTML report.
-    default: A
+    description: A's name in the comment and the HTML report. Empty is the default branch's name against a stored baseline, else A.
   label-b:
-    description: B's name in the comment and the HTML report.
-    default: B
+    description: B's name in the comment and the HTML report. Empty is "this PR" against a stored baseline, else B.
   working-directory:
     description: Where every relative path starts.
     default: .
@@ -27,14 +25,13 @@ inputs:
   case-from:
     description: The attribute or field that names each run's case, in a file of several traces or conversations.
   watch:
-    description: The measures that the gates look at, from steps, wasted, tokens, latency, bad-runs, cost and score. Empty is the first five.
+    description: The measures that the gates look at, from steps, wasted, tokens, latency, bad-runs, cost and score. Empty is the first five, or cost and bad-runs when fail-on is recommended.
   budget:
     description: Limits for any one run of B, such as cost=$0.20, tokens=50k, steps=30, latency=60s.
   tolerance:
-    description: Near values are equal. 5% for all measures, or tokens=2%, latency=20%, latency=500ms.
-    default: 0%
+    description: Near values are equal. 5% for all measures, or tokens=2%, latency=20%, latency=500ms. Empty is 0%, or 5% when fail-on is recommended.
   fail-on:
-    description: The conditions that fail the step, from error, over-budget, regression, growth, spike, worse, broke, unpaired, a-wins and b-wins, or never.
+    description: The conditions that fail the step, from error, over-budget, regression, growth, spike, worse, broke, unpaired, a-wins and b-wins, or never. For a required check, use recommended.
     default: error, over-budget
   prices:
     description: "Prices to add or override, in dollars a million tokens, as YAML or a file's path: my-model: {input: 0.2, cached: 0.02, output: 0.8}."

@@ -1,5 +1,5 @@
 # Each pull request against main's stored runs. The job that runs the agent can write nothing, and
-# the jobs that can write run none of your code. Make `compare` the required check.
+# the jobs that can write run none of your code. Make `agent-against-main` the required check.
 # Enterprise Server needs older artifact actions: see docs/recipes.md.
 name: Agent against main
 on:
@@ -13,14 +13,14 @@ concurrency: # A push cancels its pull request's older run. Each run on main has
   cancel-in-progress: true
 
 jobs:
-  record:
+  record-agent:
     runs-on: ubuntu-latest
     permissions:
       contents: read
     steps:
-      - uses: actions/checkout@v6
+      - uses: actions/checkout@v7
         with: { persist-credentials: false }
-      - uses: actions/setup-python@v6
+      - uses: actions/setup-python@v7
         with: { python-version: "3.13" }
       - run: pip install -r requirements.txt
       - uses: org/agentdiff-action/record@v1
@@ -30,10 +30,10 @@ jobs:
       - uses: actions/upload-artifact@v7
         with: { name: agentdiff-runs, path: agentdiff-runs }
 
-  compare:
-    needs: record
-    # Also when recording failed, since a required check that is skipped counts as passed.
-    if: ${{ !cancelled() && github.event_name != 'push' }}
+  agent-against-main:
+    needs: record-agent
+    # Also when recording failed or was cancelled: a required check that is skipped counts as passed.
+    if: ${{ always() && github.event_name != 'push' }}
     runs-on: ubuntu-latest
     permissions:
       contents: read
@@ -46,16 +46,18 @@ jobs:
         with:
           agent-b: agentdiff-runs
           data-branch: agentdiff-data
-          watch: cost, bad-runs
-          tolerance: 5%
-          fail-on: error, regression, growth, spike
+          fail-on: recommended
+      - name: Fail unless the recording finished
+        if: ${{ always() && needs.record-agent.result != 'success' }}
+        run: exit 1
 
-  store:
-    needs: record
+  store-baseline:
+    needs: record-agent
     if: github.event_name == 'push'
     runs-on: ubuntu-latest
     permissions:
       contents: write
+      pull-requests: read # to see that a commit merged a pull request, and must not fail again
     steps:
       - uses: actions/download-artifact@v8
         with: { name: agentdiff-runs, path: agentdiff-runs }
@@ -63,6 +65,5 @@ jobs:
         with:
           agent-b: agentdiff-runs
           data-branch: agentdiff-data
-          watch: cost, bad-runs
-          tolerance: 5%
+          fail-on: recommended
           comment: never

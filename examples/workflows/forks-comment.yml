@@ -1,15 +1,16 @@
-# Pull requests from forks, part 2 of 2; it must be on the default branch. It may comment, so it
-# runs none of the fork's code, and takes no `template` or `cases` from the artifact.
+# Optional: gives pull requests from forks the comment that forks-run.yml cannot write. It must be
+# on the default branch. It may comment, so it runs none of the fork's code, and takes no `template`
+# or `cases` from the artifact.
 name: Comment for forks
 on: # zizmor: ignore[dangerous-triggers] the artifact is only read, as data
   workflow_run:
-    workflows: [Agent for forks]
+    workflows: [Agent with replay]
     types: [completed]
 permissions: {}
 
 jobs:
-  comment:
-    # Other pull requests get their comment from against-main.yml, which this would overwrite.
+  comment-for-fork:
+    # Other pull requests get their comment from forks-run.yml itself.
     if: >-
       github.event.workflow_run.conclusion != 'cancelled' &&
       github.event.workflow_run.head_repository.full_name != github.repository
@@ -30,4 +31,4 @@ jobs:
         with:
           agent-b: untrusted
           data-branch: agentdiff-data
-          fail-on: error, regression, growth
+          fail-on: recommended

@@ -8,7 +8,7 @@ concurrency:
   cancel-in-progress: true
 
 jobs:
-  record:
+  record-model:
     runs-on: ubuntu-latest
     permissions:
       contents: read
@@ -18,9 +18,9 @@ jobs:
         model: [gpt-4.1, gpt-4.1-mini]
         trial: [1, 2, 3]
     steps:
-      - uses: actions/checkout@v6
+      - uses: actions/checkout@v7
         with: { persist-credentials: false }
-      - uses: actions/setup-python@v6
+      - uses: actions/setup-python@v7
         with: { python-version: "3.13" }
       - run: pip install -r requirements.txt
       - uses: org/agentdiff-action/record@v1
@@ -36,9 +36,9 @@ jobs:
           name: runs-${{ matrix.model }}-${{ matrix.trial }}
           path: runs
 
-  compare:
-    needs: record
-    if: ${{ !cancelled() }}
+  compare-models:
+    needs: record-model
+    if: ${{ always() }} # a job that is skipped counts as passed
     runs-on: ubuntu-latest
     permissions:
       pull-requests: write
@@ -51,3 +51,6 @@ jobs:
           agent-b: runs/gpt-4.1-mini
           label-a: gpt-4.1
           label-b: gpt-4.1-mini
+      - name: Fail unless every recording finished
+        if: ${{ always() && needs.record-model.result != 'success' }}
+        run: exit 1

@@ -1,10 +1,11 @@
 # A comment and a history for each agent in a monorepo. The baseline is found across the commits
 # that the path filter skips. Drop the filter to make this a required check, or pull requests that
-# it skips wait for ever. against-main.yml shows how to keep write access from the agent's job.
+# it skips wait forever. against-main.yml shows how to keep write access from the agent's job.
 name: Agents
 on:
   pull_request:
     paths: [agents/**]
+  merge_group: # a merge queue waits forevery required check
   push:
     branches: [main]
     paths: [agents/**]
@@ -14,7 +15,7 @@ concurrency: # A push cancels its pull request's older run. Each run on main has
   cancel-in-progress: true
 
 jobs:
-  compare:
+  monorepo-agent:
     runs-on: ubuntu-latest
     permissions:
       contents: write
@@ -24,9 +25,9 @@ jobs:
       matrix:
         agent: [billing, support]
     steps:
-      - uses: actions/checkout@v6
+      - uses: actions/checkout@v7
         with: { persist-credentials: false }
-      - uses: actions/setup-python@v6
+      - uses: actions/setup-python@v7
         with: { python-version: "3.13" }
       - run: pip install -r requirements.txt
         working-directory: agents/${{ matrix.agent }}
@@ -39,13 +40,11 @@ jobs:
           OPENAI_API_KEY: ${{ secrets.OPENAI_API_KEY }}
       - uses: org/agentdiff-action@v1
         # A recording that failed replaces a pull request's verdict, and becomes no baseline.
-        if: ${{ success() || (!cancelled() && github.event_name == 'pull_request') }}
+        if: ${{ success() || (!cancelled() && github.event_name != 'push') }}
         with:
           working-directory: agents/${{ matrix.agent }}
           agent-b: agentdiff-runs
           data-branch: agentdiff-data
           comment-key: ${{ matrix.agent }}
           comment: on-failure
-          watch: cost, bad-runs
-          tolerance: 5%
-          fail-on: error, regression, growth, spike
+          fail-on: recommended

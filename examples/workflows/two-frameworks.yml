@@ -8,15 +8,15 @@ concurrency:
   cancel-in-progress: true
 
 jobs:
-  compare:
+  compare-frameworks:
     runs-on: ubuntu-latest
     permissions:
       contents: read
       pull-requests: write
     steps:
-      - uses: actions/checkout@v6
+      - uses: actions/checkout@v7
         with: { persist-credentials: false }
-      - uses: actions/setup-python@v6
+      - uses: actions/setup-python@v7
         with: { python-version: "3.13" }
       - run: pip install -r requirements.txt
       - uses: org/agentdiff-action/record@v1

@@ -1,5 +1,7 @@
 """What actionlint cannot know about the example workflows."""
 
+import re
+
 import pytest
 import yaml
 from support import ROOT
@@ -48,11 +50,34 @@ def test_a_recipe_is_listed_and_has_valid_inputs_and_the_permissions_they_need(p
         assert (permissions.get("pull-requests") == "write") == comments
 
 
-def test_the_required_check_runs_in_a_merge_queue_and_forks_get_one_comment():
-    workflow = load(ROOT / "examples/workflows/against-main.yml")
-    assert "merge_group" in workflow[ON]
-    assert "pull_request" not in workflow["jobs"]["compare"]["if"]
-    for_forks = load(ROOT / "examples/workflows/forks-comment.yml")["jobs"]["comment"]
+def test_no_two_jobs_share_a_name_since_that_blocks_a_required_check():
+    names = [name for path in RECIPES for name in load(path)["jobs"]]
+    assert len(names) == len(set(names))
+
+
+@pytest.mark.parametrize("path", RECIPES, ids=lambda path: path.stem)
+def test_a_recipe_that_gates_pull_requests_runs_in_a_merge_queue(path):
+    text, triggers = path.read_text(encoding="utf-8"), load(path)[ON]
+    if "fail-on" in text and "pull_request" in triggers:
+        assert "merge_group" in triggers
+    assert text.count("fail-on") == len(re.findall("fail-on:? recommended", text))
+
+
+def test_a_job_that_waits_for_a_recording_fails_when_that_is_cancelled():
+    jobs = [job for path in RECIPES for job in load(path)["jobs"].values()]
+    checks = [job for job in jobs if "needs" in job and "== 'push'" not in job["if"]]
+    assert len(checks) == 2
+    for job in checks:
+        assert "always()" in job["if"]
+        assert job["steps"][-1]["run"] == "exit 1"
+        assert f"always() && needs.{job['needs']}.result != 'success'" in job["steps"][-1]["if"]
+
+
+def test_only_forks_get_their_comment_from_the_second_workflow():
+    commenting = load(ROOT / "examples/workflows/forks-comment.yml")
+    followed = load(ROOT / "examples/workflows/forks-run.yml")["name"]
+    assert commenting[ON]["workflow_run"]["workflows"] == [followed]
+    [for_forks] = commenting["jobs"].values()
     assert "head_repository.full_name != github.repository" in for_forks["if"]
 
 

@@ -53,7 +53,7 @@ jobs:
   compare:
     runs-on: ubuntu-latest
     steps:
-      - uses: actions/checkout@v6
+      - uses: actions/checkout@v7
       - uses: org/agentdiff-action@v1
         id: agentdiff
         with: {agent-a: a, agent-b: b, label-a: Old, label-b: New}
