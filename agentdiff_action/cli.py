@@ -15,6 +15,7 @@ from agentdiff_action import __version__, pipeline
 from agentdiff_action.analysis.pricing.price_list import PriceList
 from agentdiff_action.errors import SettingError, TraceError
 from agentdiff_action.model.cases import RunSet
+from agentdiff_action.recorder.cli import record
 from agentdiff_action.reports.escaping import printable
 from agentdiff_action.reports.inspection import inspection_json, inspection_text
 from agentdiff_action.reports.text import Tone
@@ -179,44 +180,7 @@ def inspect(files: tuple[str, ...], as_json: bool, **options: str | None) -> Non
     sys.exit(status)
 
 
-@commands.command()
-@click.argument("folder", type=click.Path(path_type=Path))
-@click.argument("command", nargs=-1, required=True, metavar="-- COMMAND...")
-@click.option(
-    "--repeat", type=click.IntRange(min=1), default=1, metavar="N", help="Run it N times."
-)
-@click.option(
-    "--case", metavar="NAME", help="The case's name, outside pytest. The default is main."
-)
-@click.option(
-    "--ignore-model",
-    metavar="PATTERN",
-    multiple=True,
-    help="Leave out calls to this model, such as a judge: 'gpt-5*'.",
-)
-def record(
-    folder: Path,
-    command: tuple[str, ...],
-    repeat: int,
-    case: str | None,
-    ignore_model: tuple[str, ...],
-) -> None:
-    """Run a command unchanged, and add a run file of its model calls to FOLDER.
-
-    \b
-    Examples:
-      agentdiff-action record runs --repeat 3 -- pytest evals
-      agentdiff-action record runs --case refund -- node agent.js
-
-    Exits with the command's last non-zero status, or with 1 if it called no model.
-    """
-    from agentdiff_action.recorder.command import record_command
-
-    with _exit_on_wrong_setting():
-        status = record_command(
-            folder, command, repeat=repeat, case=case, ignore_models=ignore_model
-        )
-    sys.exit(status)
+commands.add_command(record)
 
 
 @commands.command()

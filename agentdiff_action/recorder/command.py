@@ -1,81 +1,113 @@
-"""`agentdiff-action record`: run a command with the taps, and save a run file each time."""
+"""`record`: runs a command under the taps, live or with replay, and saves its runs."""
 
-import os
-import time
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+import tempfile
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from agentdiff_action import runfile
-from agentdiff_action.atomic import write_atomically
-from agentdiff_action.errors import SettingError
+from agentdiff_action.errors import TraceError
+from agentdiff_action.history import HistoryError
 from agentdiff_action.model.run import Run
 from agentdiff_action.recorder.closing import say, say_closing
-from agentdiff_action.recorder.execution import Execution, execute_once
+from agentdiff_action.recorder.execution import Execution
 from agentdiff_action.recorder.process import catching_signals
+from agentdiff_action.recorder.replay.baseline import ReplayBaseline, load_baseline
+from agentdiff_action.recorder.replay.live import LiveRepeats
+from agentdiff_action.recorder.session import Session
+from agentdiff_action.reports.escaping import printable
+from agentdiff_action.reports.wording.phrases import counted
+from agentdiff_action.settings.recording import RecordSettings
+
+if TYPE_CHECKING:
+    from agentdiff_action.history.fetching import Fetched
+
+_MAX_NOTE_CHARS = 1000
 
 
-def record_command(
-    folder: Path,
-    command: Sequence[str],
-    *,
-    repeat: int,
-    case: str | None,
-    ignore_models: Sequence[str],
-) -> int:
-    """Returns the exit status. Raises `SettingError`."""
-    return exit_status(execute(folder, command, repeat, case, ignore_models))
+@dataclass(frozen=True, kw_only=True)
+class Recording:
+    runs: Sequence[Run]  # as saved
+    executions: Sequence[Execution]  # the live ones if there are any, else the replays
+    signal: int | None  # that stopped it
+
+    @property
+    def status(self) -> int:
+        """The command's last non-zero status, or 1 if nothing was recorded."""
+        if self.signal is not None:
+            return 128 + self.signal
+        statuses = [execution.status for execution in self.executions if execution.status]
+        return statuses[-1] if statuses else int(not self.runs)
 
 
-def exit_status(executions: Sequence[Execution]) -> int:
-    statuses = [execution.status for execution in executions if execution.status]
-    if statuses:
-        return statuses[-1]
-    return 0 if any(execution.runs for execution in executions) else 1
+def record(settings: RecordSettings, fetch: Callable[[Path], "Fetched"]) -> Recording:
+    """Record the command. Raises `SettingError`.
 
-
-def execute(
-    folder: Path,
-    command: Sequence[str],
-    repeat: int,
-    case: str | None,
-    ignore_models: Sequence[str],
-) -> list[Execution]:
-    with _writing_to(folder):  # fail before the run, not after it
-        probe = folder / f".{os.urandom(8).hex()}.tmp"
-        probe.touch()
-        probe.unlink()
-    executions = []
+    `fetch` saves the baseline of `data-branch` in the folder that it is given.
+    """
+    baseline = _baseline(settings, fetch)
     with catching_signals() as signals:
-        for number in range(1, repeat + 1):
-            say(f"Recording {number} of {repeat}")
-            execution = execute_once(
-                command, case=case, ignore_models=ignore_models, signals=signals
-            )
-            executions.append(execution)
-            if execution.runs:
-                _save(folder, execution.runs)
-            for warning in execution.warnings:
-                say(warning)
-            if signals:
-                break
-        say_closing(folder, executions, stopped=bool(signals))
-    return executions
+        session = Session(settings, signals)
+        if baseline is None:
+            executions = _record_live(session)
+            say_closing(settings.path, executions, stopped=bool(signals))
+        else:
+            from agentdiff_action.recorder.replay.phases import record_with_replay
+
+            executions = record_with_replay(session, baseline)
+            _say_closing_of_replay(session, executions)
+    signal = signals[0] if signals else None
+    return Recording(runs=session.saved_runs, executions=executions, signal=signal)
 
 
-@contextmanager
-def _writing_to(folder: Path) -> Iterator[None]:
+def _record_live(session: Session) -> list[Execution]:
+    live = LiveRepeats(session)
+    while live.has_next:
+        live.save(live.execute().runs)
+    live.close()
+    return live.executions
+
+
+def _baseline(
+    settings: RecordSettings, fetch: Callable[[Path], "Fetched"]
+) -> ReplayBaseline | None:
+    """Return what to replay, or None if every case is to run live."""
+    if settings.live == "always" or not (settings.replay or settings.data_branch):
+        return None
     try:
-        folder.mkdir(parents=True, exist_ok=True)
-        yield
-    except OSError as error:
-        raise SettingError(
-            f"cannot write to the folder {str(folder)!r}: {error.strerror}. Name another."
-        ) from None
+        if settings.replay:
+            return load_baseline(settings.replay)
+        with tempfile.TemporaryDirectory(prefix="agentdiff-") as folder:
+            fetched = fetch(Path(folder))
+            if fetched.is_default_branch:
+                say(fetched.note)
+                return None
+            if fetched.has_replies:
+                return load_baseline(Path(folder))
+        reason = fetched.note
+    except (TraceError, HistoryError) as error:
+        reason = str(error)
+    is_live = settings.live != "never"
+    outcome = "every case runs live" if is_live else "no case can be checked"
+    reason = printable(reason, _MAX_NOTE_CHARS).removesuffix(".")
+    say(f"Note: there is nothing to replay, so {outcome}: {reason}.")
+    return None if is_live else ReplayBaseline()
 
 
-def _save(folder: Path, runs: Sequence[Run]) -> None:
-    # No other job picks this name, so folders merge by copying.
-    name = f"{time.strftime('%Y%m%dT%H%M%SZ', time.gmtime())}-{os.urandom(6).hex()}.json"
-    with _writing_to(folder):
-        write_atomically(folder / name, runfile.encode(runs))
+def _say_closing_of_replay(session: Session, executions: Sequence[Execution]) -> None:
+    runs = session.saved_runs
+    if not runs:
+        if not session.signals:
+            say(executions[-1].likely_cause)
+        return
+    by_source = {
+        source: len({run.case for run in runs if run.source == source})
+        for source in ("unchanged", "live", "estimated")
+    }
+    cases = counted(len({run.case for run in runs}), "case")
+    sources = ", ".join(f"{count:,} {source}" for source, count in by_source.items() if count)
+    calls = sum(step.kind == "model" for run in runs if run.source == "live" for step in run.steps)
+    say(
+        f"Recorded {counted(len(runs), 'run')} of {cases} ({sources}) in {session.settings.path}, "
+        f"with {counted(calls, 'live model call')}."
+    )

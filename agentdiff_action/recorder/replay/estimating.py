@@ -1,0 +1,96 @@
+"""A changed case's replayed runs → estimates of what its live runs would have used."""
+
+from collections.abc import Iterator, Sequence
+
+from msgspec.structs import replace
+
+from agentdiff_action.analysis.estimates.runs import (
+    Reason,
+    ReusedCall,
+    estimate_run,
+    has_usage,
+    pair_by_usage,
+    without_figures,
+)
+from agentdiff_action.analysis.estimates.usage import Prompt, parts_of
+from agentdiff_action.model.run import RequestSizes, Run, Step
+from agentdiff_action.recorder.replay.baseline import Take
+from agentdiff_action.recorder.replay.playback import Sent
+from agentdiff_action.recorder.replay.sorting import Replay, ending_of
+from agentdiff_action.recorder.replay.store import Fingerprint
+
+
+def estimated_runs(case: str, replays: Sequence[Replay], reason: Reason) -> Iterator[Run]:
+    """Yield an estimate for each time that the case was replayed."""
+    ran = [replay for replay in replays if case in replay.cases]
+    for replay in [replay for replay in ran if replay.take_of(case)] or ran:
+        # What shared set-up could not get, every test that needs it lacks too.
+        is_set_up = not any(
+            sent.refusals and not attempt.is_selectable
+            for played in replay.cases.values()
+            for attempt, sent in played.attempts.items()
+        )
+        for attempt, sent in replay.cases[case].attempts.items():
+            if run := replay.execution.runs_by_attempt.get(attempt):
+                estimate = _estimate(run, sent, replay.take_of(case), reason, is_set_up=is_set_up)
+                yield without_times(estimate)
+
+
+def without_times(run: Run) -> Run:
+    """Return the run less its times, which a stored reply makes meaningless."""
+    steps = tuple(replace(step, start_ms=None, end_ms=None) for step in run.steps)
+    return replace(run, steps=steps, latency_ms=None)
+
+
+def _estimate(run: Run, sent: Sent, take: Take | None, reason: Reason, *, is_set_up: bool) -> Run:
+    """The run's own ending stands only if the model would have given these very replies."""
+    if take is None or not take.runs:
+        if run.failed_before_first_call and not sent.refusals and is_set_up:
+            return estimate_run(run, [], reason)
+        return _unknown(replace(run, finished=True, success=None, score=None, crash=None), reason)
+
+    pairs = pair_by_usage(run.steps, (step for each in take.runs for step in each.steps))
+    first = next(iter(pairs.values()), None)
+    baseline = next((each for each in take.runs if first in each.steps), take.runs[0])
+    is_certain = not sent.differs and not sent.refusals and is_set_up
+    ended_otherwise = not is_certain and ending_of(run) != ending_of(baseline)
+    calls = list(_reused_calls(run, pairs, sent, take))
+    is_measured = len(calls) == sum(map(has_usage, run.steps))
+    if not is_certain:
+        run = replace(
+            run,
+            finished=baseline.finished,
+            success=baseline.success,
+            score=baseline.score,
+            crash=baseline.crash,
+        )
+    if sent.is_unknown or sent.refusals or ended_otherwise or not is_measured:
+        return _unknown(run, reason)
+    return estimate_run(run, calls, reason)
+
+
+def _unknown(run: Run, reason: Reason) -> Run:
+    """The path is not known either: it was cut at a refusal, or would have been another."""
+    pathless = replace(run, steps=(), step_count=None, wasted=None, model_calls=None, notes=())
+    return without_figures(pathless, reason)
+
+
+def _reused_calls(run: Run, pairs: dict[int, Step], sent: Sent, take: Take) -> Iterator[ReusedCall]:
+    stored = {call.start_ms: call.request for call in take.calls}
+    for position, old in pairs.items():
+        new = run.steps[position]
+        before, after = stored.get(old.start_ms), sent.by_start_ms.get(new.start_ms)
+        if old.usage and old.request and new.request and before and after:
+            yield ReusedCall(
+                position=position,
+                usage=old.usage,
+                before=_prompt(old.request, before),
+                after=_prompt(new.request, after),
+            )
+
+
+def _prompt(sizes: RequestSizes, request: Fingerprint) -> Prompt:
+    chars = sum(parts_of(sizes))
+    if request.repeated_chars is None:
+        return Prompt(sizes=sizes, repeated_chars=max(chars - request.new_chars, 0))
+    return Prompt(sizes=sizes, repeated_chars=min(request.repeated_chars, chars))
