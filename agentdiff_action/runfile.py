@@ -14,6 +14,7 @@ FORMAT_VERSION = 1
 VERSION_KEY = "agentdiff_runs"
 
 _OPENING = re.compile(rb'\s*\{\s*"agentdiff_runs"\s*:\s*(\d{1,9})\b')
+_OFFSET_IN_MESSAGE = re.compile(r"\(byte (\d+)\)")
 _PLACE_IN_MESSAGE = re.compile(r"at (`\$[\w.\[\]]*`)\Z")
 
 
@@ -25,7 +26,7 @@ class RunFile(msgspec.Struct, frozen=True, kw_only=True):
 
 
 def encode(runs: Iterable[Run]) -> str:
-    """A line for each run, so that a committed file gives a readable diff."""
+    """Return a run file's text, with a line for each run so that its diffs are readable."""
     lines = [
         json.dumps(msgspec.to_builtins(run), ensure_ascii=False, separators=(",", ":"))
         for run in runs
@@ -35,28 +36,24 @@ def encode(runs: Iterable[Run]) -> str:
 
 
 def is_run_file(data: bytes) -> bool:
-    """Whether these bytes open as `encode` writes them."""
+    """Return whether these bytes open as `encode` writes them."""
     return _OPENING.match(data) is not None
 
 
 def decode(data: bytes) -> list[Run]:
-    """Raises `TraceError`, whose message is worded to follow the file's name."""
+    """Read a run file. Raises `TraceError`, whose message is worded to follow the file's name."""
     if opening := _OPENING.match(data):
         _refuse_newer(int(opening[1]))
     try:
         return _checked(msgspec.json.decode(data, type=RunFile))
     except msgspec.ValidationError as error:
         raise _damaged(error) from None
-    except (msgspec.DecodeError, UnicodeDecodeError, RecursionError):
-        if data.rstrip().endswith(b"\n]}"):
-            raise _damaged(None) from None
-        raise TraceError(
-            "is a run file that is cut short; copy it again, or make it again"
-        ) from None
+    except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
+        raise _unparsable(data, error) from None
 
 
 def from_document(document: object) -> list[Run]:
-    """For a run file that has already been parsed."""
+    """Read a run file that has already been parsed."""
     if isinstance(document, dict) and isinstance(version := document.get(VERSION_KEY), int):
         _refuse_newer(version)
     try:
@@ -66,6 +63,7 @@ def from_document(document: object) -> list[Run]:
 
 
 def schema() -> str:
+    """Return the JSON Schema of a run file."""
     dialect = {"$schema": "https://json-schema.org/draft/2020-12/schema"}
     return json.dumps(dialect | msgspec.json.schema(RunFile), indent=2)
 
@@ -88,6 +86,19 @@ def _checked(file: RunFile) -> list[Run]:
                 "make it again, unedited"
             )
     return file.runs
+
+
+def _unparsable(data: bytes, error: Exception) -> TraceError:
+    if "truncated" in str(error):
+        return TraceError("is a run file that is cut short; copy it again, or make it again")
+    offset = _OFFSET_IN_MESSAGE.search(str(error))
+    if offset is None:
+        return _damaged(None)
+    line = data.count(b"\n", 0, int(offset[1])) + 1
+    if "trailing comma" in str(error):
+        line = data[: int(offset[1])].rpartition(b",")[0].count(b"\n") + 1
+        return TraceError(f"is a run file with a trailing comma on line {line}; remove the comma")
+    return TraceError(f"is a run file that is damaged on line {line}; make it again, unedited")
 
 
 def _damaged(error: Exception | None) -> TraceError:

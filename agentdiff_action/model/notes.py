@@ -1,9 +1,10 @@
 """What a reader has to say about a run. Reports word it.
 
-Run files store notes, and come from outside, so a note holds no free text. Its kinds and cures
-are kept for good.
+Run files store notes, and come from outside, so a note holds no free text. Its kinds and hints
+are never renamed or removed.
 """
 
+import re
 from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
@@ -11,6 +12,8 @@ from msgspec import Meta, Struct
 NoteKind = Literal[
     # A figure that is missing.
     "tokens-not-recorded",  # `count` of `out_of` model calls lack usage, where only some do
+    "cost-not-recorded",
+    "unknown-ending",
     "latency-not-recorded",
     "latency-left-out",
     "models-not-recorded",
@@ -20,6 +23,7 @@ NoteKind = Literal[
     "subagent-logs-missing",
     "recording-incomplete",
     # A figure to doubt.
+    "damaged-lines",  # `count` of them
     "several-traces",  # `count` of them
     "earlier-turns",
     "ends-on-a-call",
@@ -57,6 +61,10 @@ Hint = Literal[
     "tools-in-text",
     "results-in-text",
     "request-unreadable",
+    "calls-differ",
+    # For a usage that does not reconcile. The note names the field.
+    "unread-count",
+    "no-rate",
     # For an incomplete recording.
     "untapped-program",
     "model-websocket",
@@ -87,6 +95,9 @@ Hint = Literal[
     "span-without-time",
 ]
 
+_FIELD_NAME = r"[A-Za-z][A-Za-z0-9_]{0,47}"
+
+FieldName = Annotated[str, Meta(pattern=f"^({_FIELD_NAME})?$")]
 _Number = Annotated[int, Meta(ge=0, le=10**18)]
 
 
@@ -95,3 +106,9 @@ class Note(Struct, frozen=True, kw_only=True, omit_defaults=True):
     cure: Hint | None = None  # why a figure is missing and how to record it, in this format
     count: _Number = 0
     out_of: _Number = 0
+    name: FieldName = ""  # of the field or the finish reason that was not understood
+
+
+def field_name(name: str) -> str:
+    """Return a name from a trace if it is plainly an identifier, and otherwise nothing."""
+    return name if re.fullmatch(_FIELD_NAME, name) else ""

@@ -1,6 +1,6 @@
 """All that the rest of the program knows about a run.
 
-Run files store these very types, so a field's name and meaning are kept for good, and a new
+Run files store these very types, so a field's name and meaning never change, and a new
 field needs a default. A suite can hold a million steps, so those stay out of the cycle collector.
 The bounds in the annotations are checked when a run file is read.
 """
@@ -12,10 +12,10 @@ from typing import Annotated, Literal
 from msgspec import Meta, Struct
 
 from agentdiff_action.model.locations import Location, Origins
-from agentdiff_action.model.notes import Note
+from agentdiff_action.model.notes import FieldName, Note
 
 # Raised whenever a change to the readers would give an old trace other figures.
-MEASURING_RULES = 1
+MEASURING_RULES = 2
 
 Count = Annotated[int, Meta(ge=0, le=10**18)]
 Amount = Annotated[float, Meta(ge=0, le=1e20)]
@@ -41,6 +41,12 @@ class Usage(Struct, frozen=True, kw_only=True, omit_defaults=True, gc=False):
     cache_write_1h_tokens: Count = 0  # those of the writes that are kept for an hour
     service_tier: ServiceTier = "standard"
     iterations: tuple["Iteration", ...] = ()  # what the counts add up, where each is billed apart
+    # What has a rate of its own, by genai-prices' names, such as `output_image_tokens`.
+    units: tuple[tuple[FieldName, Count], ...] = ()
+    special_rate: FieldName = ""  # the field that chose rates which no price list has
+    unread: FieldName = ""  # a field that was not understood and may be billed
+    has_all_tokens: bool = True  # False if that field may count tokens that are missing here
+    cache_was_apart: bool = False  # the numbers showed that the reported input left the cache out
 
     @property
     def fresh_tokens(self) -> int:
@@ -150,6 +156,6 @@ class Run(Struct, frozen=True, kw_only=True, omit_defaults=True):
 
 @lru_cache(maxsize=4096)  # asked for every step, and a suite has few names
 def tool_key(name: str) -> str:
-    """A tool's identity: frameworks spell one tool `get_user`, `getUser` and `Get User`."""
+    """Return one key for `get_user`, `getUser` and `Get User`, as frameworks respell names."""
     folded = unicodedata.normalize("NFC", name).casefold()
     return "".join(char for char in folded if unicodedata.category(char)[0] not in "PZC") or name

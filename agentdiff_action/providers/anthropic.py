@@ -5,7 +5,7 @@ from collections import defaultdict
 
 from msgspec.structs import replace
 
-from agentdiff_action.json_values import Json, blocks, dig, identifier, is_set, mapping, text
+from agentdiff_action.json_values import Json, blocks, count, dig, identifier, is_set, mapping, text
 from agentdiff_action.providers.messages import (
     Api,
     Reply,
@@ -14,16 +14,19 @@ from agentdiff_action.providers.messages import (
     ToolResult,
     read_turns,
 )
-from agentdiff_action.providers.usage import read_usage
+from agentdiff_action.providers.usage import read_api_usage, stated_cost_usd
+
+_INPUT_COUNTS = ("input_tokens", "cache_read_input_tokens", "cache_creation_input_tokens")
 
 
 def tool_calls(message: Json) -> list[ToolCall]:
-    """Tools that Anthropic runs itself (`server_tool_use`, `mcp_tool_use`) are calls too."""
+    """Return a message's calls, with those that Anthropic runs, such as `server_tool_use`."""
     return [
         ToolCall(
             id=identifier(block.get("id")),
             name=text(block.get("name")),
             arguments=block.get("input"),
+            hosted=block["type"] != "tool_use",
         )
         for block in blocks(message.get("content"))
         if text(block.get("type")).endswith("tool_use")
@@ -31,6 +34,7 @@ def tool_calls(message: Json) -> list[ToolCall]:
 
 
 def tool_results(message: Json) -> list[ToolResult]:
+    """Return the tools' results in a message."""
     return [
         ToolResult(
             call_id=identifier(block["tool_use_id"]),
@@ -43,14 +47,17 @@ def tool_results(message: Json) -> list[ToolResult]:
 
 
 def read_reply(response: Json) -> Reply:
-    return Reply(
+    """Read a whole response."""
+    reply = Reply(
         id=text(response.get("id")),
         model=text(response.get("model")),
-        usage=read_usage(response.get("usage")),
+        usage=read_api_usage(response.get("usage")),
+        cost_usd=stated_cost_usd(response.get("usage")),
         content=response.get("content"),
         calls=tool_calls(response),
         results=tool_results(response),
     )
+    return reply.ended_by(response.get("stop_reason"))
 
 
 def _read_request(body: Json) -> Request:
@@ -74,14 +81,33 @@ def _read_stream(events: list[Json]) -> Reply:
         elif kind == "message_start":
             message = mapping(event.get("message"))
             usage = mapping(message.get("usage"))
-        elif kind == "message_delta":  # its counts are running totals, and it may omit some
-            usage |= {key: value for key, value in mapping(event.get("usage")).items() if value}
+        elif kind == "message_delta":
+            message |= mapping(event.get("delta"))
+            usage = _updated_usage(usage, mapping(event.get("usage")))
             ended = True
     for index, block in opened.items():
         if joined := "".join(pieces[index]):
             block["text" if block.get("type") == "text" else "input"] = joined
     content = [*blocks(message.get("content")), *opened.values()]
     return replace(read_reply(message | {"content": content, "usage": usage}), unfinished=not ended)
+
+
+def _updated_usage(usage: Json, latest: Json) -> Json:
+    """Apply a `message_delta`'s running totals. Servers omit some, or fill them with zeros.
+
+    A zero is a count where the delta's other input counts still cover the whole prompt.
+    """
+    has_whole_input = _input_tokens(latest) >= _input_tokens(usage)
+    protected = usage.keys() - _INPUT_COUNTS if has_whole_input else usage.keys()
+    return usage | {
+        key: value
+        for key, value in latest.items()
+        if value or (value == 0 and key not in protected)
+    }
+
+
+def _input_tokens(usage: Json) -> int:
+    return sum(count(usage.get(key), key) or 0 for key in _INPUT_COUNTS)
 
 
 def _is_reply(response: Json) -> bool:

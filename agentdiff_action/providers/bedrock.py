@@ -1,36 +1,50 @@
-"""Bedrock Converse, where each block of content and each event is an object with one key."""
+"""Bedrock Converse, where each block of content and each event is an object with one key.
+
+Through InvokeModel, Nova speaks the same, Claude speaks Anthropic's API, and others plain text.
+"""
 
 import re
 from collections import defaultdict
 
 from msgspec.structs import replace
 
-from agentdiff_action.json_values import Json, blocks, dig, identifier, mapping, text
+from agentdiff_action.json_values import Json, blocks, dig, first, identifier, mapping, text
+from agentdiff_action.model.run import Usage
 from agentdiff_action.providers.messages import (
     Api,
     Reply,
     Request,
     ToolCall,
     ToolResult,
+    Turn,
     read_turns,
 )
-from agentdiff_action.providers.usage import read_usage
+from agentdiff_action.providers.usage import read_api_usage, with_cache_from, with_service_tier
 
-_UNUSABLE_ENDS = ("malformed_model_output", "malformed_tool_use")
+_HEADER_PREFIX = "x-amzn-bedrock-"
+_COUNT_BY_HEADER = {
+    "input-token-count": "inputTokenCount",
+    "output-token-count": "outputTokenCount",
+    "cache-read-input-token-count": "cacheReadInputTokenCount",
+    "cache-write-input-token-count": "cacheWriteInputTokenCount",
+}
 
 
 def tool_calls(message: Json) -> list[ToolCall]:
+    """Return the tool calls in a message."""
     return [
         ToolCall(
             id=identifier(use.get("toolUseId")),
             name=text(use.get("name")),
             arguments=use.get("input"),
+            hosted=use.get("type") == "server_tool_use",
         )
         for use in _blocks_of(message, "toolUse")
     ]
 
 
 def tool_results(message: Json) -> list[ToolResult]:
+    """Return the tools' results in a message."""
     return [
         ToolResult(
             call_id=identifier(result.get("toolUseId")),
@@ -42,15 +56,38 @@ def tool_results(message: Json) -> list[ToolResult]:
 
 
 def read_reply(response: Json) -> Reply:
-    """A response does not name its model: only the address does."""
+    """Read a whole response. It does not name its model: only the address does."""
     message = mapping(dig(response, "output", "message"))
-    return Reply(
-        usage=read_usage(response.get("usage"), dig(response, "serviceTier", "type")),
+    usage = read_api_usage(response.get("usage"), dig(response, "serviceTier", "type"))
+    reply = Reply(
+        usage=_with_latency_mode(usage, dig(response, "performanceConfig", "latency")),
         content=message,
         calls=tool_calls(message),
         results=tool_results(message),
-        failed=response.get("stopReason") in _UNUSABLE_ENDS,
     )
+    return reply.ended_by(response.get("stopReason"))
+
+
+def invocation_usage(
+    usage: Usage | None, headers: dict[str, str], events: list[Json]
+) -> Usage | None:
+    """Return a model's own usage, completed from what InvokeModel reports around the body."""
+    reported = {name.removeprefix(_HEADER_PREFIX): value for name, value in headers.items()}
+    counts = {key: reported[name] for name, key in _COUNT_BY_HEADER.items() if name in reported}
+    if events:
+        counts |= mapping(events[-1].get("amazon-bedrock-invocationMetrics"))
+    metered = read_api_usage(counts)
+    usage = with_cache_from(usage, metered) if usage else metered
+    if usage is None:
+        return None
+    usage = with_service_tier(usage, reported.get("service-tier"))
+    return _with_latency_mode(usage, reported.get("performanceconfig-latency"))
+
+
+def _with_latency_mode(usage: Usage | None, mode: object) -> Usage | None:
+    if usage and mode == "optimized":
+        return replace(usage, special_rate="performanceConfig")
+    return usage
 
 
 def _read_request(body: Json) -> Request:
@@ -58,7 +95,7 @@ def _read_request(body: Json) -> Request:
     return Request(
         instructions=body.get("system"),
         tool_definitions=dig(body, "toolConfig", "tools"),
-        turns=turns,
+        turns=turns or [Turn(author="user", content=body.get("prompt"))],
         stored_prompt="promptVariables" in body,
     )
 
@@ -99,6 +136,25 @@ def _is_reply(response: Json) -> bool:
     return "messageStart" in response or ("stopReason" in response and "output" in response)
 
 
+def _read_generation(chunks: list[Json]) -> Reply:
+    """Read Llama's or Mistral's plain text. A stream's counts are running totals."""
+    pieces = [piece for chunk in chunks for piece in blocks(chunk.get("outputs")) or [chunk]]
+    keys = ("prompt_token_count", "generation_token_count")
+    counts = {key: piece[key] for piece in pieces for key in keys if piece.get(key)}
+    stop_reason = pieces[-1].get("stop_reason")
+    reply = Reply(
+        usage=read_api_usage(counts),
+        content="".join(text(first(piece, "generation", "text")) for piece in pieces),
+        unfinished=not stop_reason,
+    )
+    return reply.ended_by(stop_reason)
+
+
+def _is_generation(response: Json) -> bool:
+    piece = next(iter(blocks(response.get("outputs"))), response)
+    return "stop_reason" in piece and ("generation" in piece or "text" in piece)
+
+
 API = Api(
     path=re.compile(r"/model/.+/(converse(-stream)?|invoke(-with-response-stream)?)$"),
     prompt_keys=("messages", "promptVariables", "prompt"),
@@ -106,4 +162,10 @@ API = Api(
     read_request=_read_request,
     read_reply=read_reply,
     read_stream=_read_stream,
+)
+TEXT_API = replace(
+    API,
+    is_reply=_is_generation,
+    read_reply=lambda response: _read_generation([response]),
+    read_stream=_read_generation,
 )

@@ -57,9 +57,10 @@ def _server_sent_events(source: str) -> list[Json]:
     # Not `splitlines`, which also splits at characters that JSON leaves unescaped.
     for block in source.replace("\r\n", "\n").replace("\r", "\n").split("\n\n"):
         lines = block.split("\n")
+        data = "\n".join([line[5:] for line in lines if line.startswith("data:")])
         if "event: error" in lines or "event:error" in lines:
-            events.append({"error": True})
-        events += _objects("\n".join([line[5:] for line in lines if line.startswith("data:")]))
+            events.append({"error": data.strip() or True})
+        events += _objects(data)
     return events
 
 

@@ -1,4 +1,4 @@
-"""Which exchanges are model calls, and of which API. The shape tells, and never the host."""
+"""Decide which exchanges are model calls, and of which API, by their shape and never their host."""
 
 import re
 from typing import Literal
@@ -8,42 +8,49 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from agentdiff_action.errors import TraceError
-from agentdiff_action.json_values import Json, dig, is_set, mapping, text
-from agentdiff_action.providers import (
-    anthropic,
-    bedrock,
-    gemini,
-    ollama,
-    openai_chat,
-    openai_responses,
-)
+from agentdiff_action.json_values import Json, first, mapping, text
+from agentdiff_action.providers import anthropic, hosts, ollama
 from agentdiff_action.providers.bodies import read_body
 from agentdiff_action.providers.exchange import Exchange
-from agentdiff_action.providers.hosts import provider_at
+from agentdiff_action.providers.http_reply import APIS, HttpReply, read_http_reply
 from agentdiff_action.providers.messages import Api, Reply, Request
 
-_APIS = (openai_chat.API, openai_responses.API, anthropic.API, gemini.API, bedrock.API, ollama.API)
-_PROMPT_KEYS = {key for api in _APIS for key in api.prompt_keys}
-_NO_CALL = re.compile(r"/(embeddings|moderations|input_tokens|count[-_]tokens(:rawPredict)?)$")
-_POLL = re.compile(r"/responses/(?!compact$)[^/]+(/cancel)?$")
-# APIs that we cannot read: Cohere's, Gemini's Interactions, and Vercel's AI Gateway, which names
-# the model in a header. Their calls still count.
-_UNREAD_API = re.compile(r"/v[12]/chat$|/v1\w*/interactions$")
-_UNREAD_GATEWAY = "/ai/language-model"
+_PROMPT_KEYS = {key for api in APIS for key in api.prompt_keys}
+_MODEL_KEYS = ("model", "model_id", "modelId", "model_name", "modelUri")
+_TELLING_KEYS = {*_PROMPT_KEYS, *_MODEL_KEYS} - {"message"}  # too many other requests have that
+_KEY_OF_A_CALL = re.compile(f'"(?:{"|".join(_TELLING_KEYS)})"'.encode())
+# These name a model and may report usage, and are no turn of a conversation.
+_OTHER_WORK = re.compile(
+    r"""[/:_-](?:
+        (?:batch)?embed\w* | (?:contextualized|multimodal)embeddings | re-?rank\w* | reranking
+      | moderations? | classif\w+ | score | ocr | input_tokens | count[-_]?tokens
+      | (?:de)?tokeniz\w+ | estimate-token-count | cachedContents
+    )(?::rawPredict)?$
+    | /(?:images|audio|videos|fine_tuning|batches|realtime|services/embeddings)(?:/|$)
+    """,
+    re.IGNORECASE | re.VERBOSE,
+)
+_OTHER_MODEL = re.compile("embed|rerank|moderation|whisper|tts|(?:^|/)(?:bge|e5)-", re.IGNORECASE)
+_POLL = re.compile(r"/(?:responses|interactions)/(?!compact$)[^/]+(/cancel)?$")
+_MODEL_IN_HEADER = "/ai/language-model"  # Vercel's AI Gateway
 _MODEL_IN_PATH = re.compile(
-    r"/models/([^/:]+):|/deployments/([^/]+)/|/model/(?:.*/)?([^/]+)/(?:converse|invoke)[\w-]*$"
+    r"/models/([^/:]+):|/deployments/([^/]+)/|/ai/run/(.+)"
+    r"|/model/(?:.*/)?([^/]+)/(?:converse|invoke)[\w-]*$"
 )
 
 
 class Decoded(Struct, frozen=True, kw_only=True):
-    """A request or a reply that could not be read is None.
+    """A model call. A request or a reply that could not be read is None.
 
     A `poll` asks after a response that runs in the background. An `attempt` failed with too
-    little shape to tell: it was a model call if another exchange with its endpoint is one.
+    little shape to tell: it was a model call if another exchange with its endpoint is one. An
+    `unknown-api` call names a model and reports usage, and can be read no further.
     """
 
-    kind: Literal["call", "poll", "attempt"]
-    endpoint: int = 0  # equal for equal addresses, within this process
+    kind: Literal["call", "poll", "attempt", "unknown-api"]
+    server: int = 0  # equal for equal hosts and ports, within this process
+    endpoint: int = 0  # likewise, with the path
+    is_local: bool = False
     requested_model: str = ""
     provider: str = ""
     request: Request | None = None
@@ -51,17 +58,17 @@ class Decoded(Struct, frozen=True, kw_only=True):
 
 
 def could_be_model_call(url: str, request_body: bytes, request_encoding: str = "") -> bool:
-    """A quick test, before the reply is there. It errs towards yes."""
+    """Return whether a request is worth decoding. This is a quick test, which errs towards yes."""
     path = _path(_address(url))
-    if _NO_CALL.search(path):
+    if _OTHER_WORK.search(path):
         return False
-    if request_encoding or _POLL.search(path) or _api_at(path):
+    if request_encoding or _POLL.search(path) or _api_at(path) or _model_in(path):
         return True
-    return any(f'"{key}"'.encode() in request_body for key in _PROMPT_KEYS)
+    return _KEY_OF_A_CALL.search(request_body) is not None
 
 
 def decode(exchange: Exchange) -> Decoded | None:
-    """None for any other exchange: embeddings, token counting, telemetry, a redirect."""
+    """Read a model call. Return None for embeddings, telemetry, a redirect and the like."""
     is_redirect = exchange.status is not None and 300 <= exchange.status < 400
     if is_redirect or not could_be_model_call(
         exchange.url, exchange.request_body, exchange.request_encoding
@@ -70,27 +77,29 @@ def decode(exchange: Exchange) -> Decoded | None:
     address = _address(exchange.url)
     path = _path(address)
     body = mapping(read_body(exchange.request_body, exchange.request_encoding))
-    model = text(body.get("model")) or _model_in(path)
-    body = _unwrapped(body, "request")
-    has_prompt = not _PROMPT_KEYS.isdisjoint(body)
-    if _POLL.search(path) and not has_prompt:
-        _, reply = _read_response(exchange)
-        return Decoded(kind="poll", reply=reply)
-    # A cassette may have been stripped of its requests' bodies, and then the address must tell.
-    if not has_prompt and (body or not _api_at(path)):
+    model = text(first(body, *_MODEL_KEYS)) or _model_in(path)
+    if "contents" in mapping(body.get("request")):  # Gemini CLI's own endpoint wraps it
+        body = body["request"]
+    response = read_http_reply(exchange, body)
+    if _POLL.search(path) and _PROMPT_KEYS.isdisjoint(body):
+        return Decoded(kind="poll", reply=response.reply)
+    kind = _kind_of(path, body, model, response)
+    if kind is None:
         return None
 
-    api, reply = _read_response(exchange)
-    is_call = api is not None or _is_model_request(path, body, model)
-    if not is_call and not (reply and reply.failed):
-        return None
-    api = api or _api_of_request(path, body)
-    provider = provider_at(address)
+    api = response.api or (anthropic.API if "anthropic_version" in body else _api_at(path))
+    provider = hosts.provider_at(address)
     if api is ollama.API or b'"fp_ollama"' in exchange.response_body:
         provider = provider or "ollama"
+    reply = response.reply
+    if reply and reply.usage and hosts.has_regional_prices(address, model):
+        reply = replace(reply, usage=replace(reply.usage, special_rate="regional_endpoint"))
+    server = address.netloc.lower().removesuffix(":443").removesuffix(":80")
     return Decoded(
-        kind="call" if is_call else "attempt",
-        endpoint=hash((address.netloc, path)),
+        kind=kind,
+        server=hash(server),
+        endpoint=hash((server, path)),
+        is_local=hosts.is_local(address),
         requested_model=model,
         provider=provider,
         request=_read_request(api, body),
@@ -98,22 +107,25 @@ def decode(exchange: Exchange) -> Decoded | None:
     )
 
 
-def _read_response(exchange: Exchange) -> tuple[Api | None, Reply | None]:
-    if exchange.status is None or exchange.status >= 400:
-        return None, Reply(failed=True)
-    found = read_body(exchange.response_body, exchange.response_encoding)
-    events = [found] if isinstance(found, dict) else found or []
-    events = [_unwrapped(event, "response") for event in events]
-    failed = any(map(_is_error, events))
-    api = next((api for event in events for api in _APIS if api.is_reply(event)), None)
-    if api is None:
-        nothing_came = not exchange.complete and not events
-        return None, Reply(failed=True) if failed or nothing_came else None
-    try:
-        reply = api.read_reply(events[0]) if isinstance(found, dict) else api.read_stream(events)
-    except (TraceError, RecursionError):
-        return api, None
-    return api, replace(reply, failed=True) if failed else reply
+def _kind_of(
+    path: str, body: Json, model: str, response: HttpReply
+) -> Literal["call", "attempt", "unknown-api"] | None:
+    api_at_path = _api_at(path)
+    # A cassette may have been stripped of its requests' bodies, and then the address must tell.
+    may_have_prompt = not _PROMPT_KEYS.isdisjoint(body) or (not body and api_at_path is not None)
+    if response.api and may_have_prompt:
+        return "call"
+    if _OTHER_MODEL.search(model):
+        return None
+    names_a_model = bool(model) or path.endswith(_MODEL_IN_HEADER)
+    is_log_entry = "usage" in body  # a tracer's upload, which its server may echo
+    if names_a_model and body and response.reports_usage and not is_log_entry:
+        return "unknown-api"
+    has_apis_prompt = api_at_path and any(key in body for key in api_at_path.prompt_keys)
+    if (model and has_apis_prompt) or (may_have_prompt and path.endswith(_MODEL_IN_HEADER)):
+        return "call"
+    failed = response.reply is not None and response.reply.failed
+    return "attempt" if failed and (may_have_prompt or names_a_model) else None
 
 
 def _read_request(api: Api | None, body: Json) -> Request | None:
@@ -125,35 +137,12 @@ def _read_request(api: Api | None, body: Json) -> Request | None:
         return None
 
 
-def _is_error(event: Json) -> bool:
-    """A server that has already sent status 200 can only say so in the body."""
-    error = event.get("error") or dig(event, "x_groq", "error")
-    return is_set(error) or event.get("type") == "error"
-
-
-def _is_model_request(path: str, body: Json, model: str) -> bool:
-    """With no reply to go by, it takes an API's address, a model and a prompt."""
-    if api := _api_at(path):
-        return bool(model) and any(key in body for key in api.prompt_keys)
-    return bool(model and _UNREAD_API.search(path)) or path.endswith(_UNREAD_GATEWAY)
-
-
-def _api_of_request(path: str, body: Json) -> Api | None:
-    return anthropic.API if "anthropic_version" in body else _api_at(path)
-
-
 def _api_at(path: str) -> Api | None:
-    return next((api for api in _APIS if api.path.search(path)), None)
-
-
-def _unwrapped(body: Json, key: str) -> Json:
-    """Gemini CLI's own endpoint wraps a request under `request`, and a reply under `response`."""
-    inner = mapping(body.get(key))
-    return inner if "contents" in inner or "candidates" in inner else body
+    return next((api for api in APIS if api.path.search(path)), None)
 
 
 def _model_in(path: str) -> str:
-    """Of a Bedrock ARN, only the last part: the rest names the account."""
+    """Return the model that a path names. Of an ARN, only the last part, without the account."""
     found = _MODEL_IN_PATH.search(path)
     return "".join(found.groups("")) if found else ""
 

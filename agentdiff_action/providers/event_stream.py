@@ -16,11 +16,12 @@ _TEXT_HEADER = b"\x07"
 
 
 def is_event_stream(body: bytes) -> bool:
+    """Return whether the body opens with a frame whose checksum is right."""
     return len(body) >= _PRELUDE.size and _PRELUDE.unpack_from(body)[2] == zlib.crc32(body[:8])
 
 
 def payloads(body: bytes) -> Iterator[str]:
-    """Each whole frame as JSON: `{TYPE: payload}`, or the model's own event for InvokeModel."""
+    """Yield each whole frame as JSON: `{TYPE: payload}`, or InvokeModel's inner event."""
     start = 0
     while is_event_stream(body[start : start + _PRELUDE.size]):
         length, headers_length, _ = _PRELUDE.unpack_from(body, start)
@@ -33,7 +34,8 @@ def payloads(body: bytes) -> Iterator[str]:
         payload = body[payload_start : end - _CHECKSUM_BYTES]
         kind = _text_header(headers, b":event-type")
         if _text_header(headers, b":message-type") in ("exception", "error"):
-            yield '{"error": true}'
+            names = (_text_header(headers, name) for name in (b":exception-type", b":error-code"))
+            yield json.dumps({"error": "".join(names) or True})
         elif kind == "chunk":
             yield _unwrapped(payload)
         else:
@@ -42,7 +44,7 @@ def payloads(body: bytes) -> Iterator[str]:
 
 
 def _text_header(headers: bytes, name: bytes) -> str:
-    """A header is its name's length, its name, its type, its value's length and its value."""
+    """Return a header's value. Before it stand its name's length, name, type and length."""
     _, _, rest = headers.partition(bytes([len(name)]) + name + _TEXT_HEADER)
     return rest[2 : 2 + int.from_bytes(rest[:2])].decode(errors="replace")
 

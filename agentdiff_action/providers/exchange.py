@@ -2,6 +2,8 @@
 
 from msgspec import Struct
 
+_TELLING_HEADERS = ("x-ms-served-model", "x-amzn-bedrock-")
+
 
 class Exchange(Struct, frozen=True, kw_only=True):
     """An encoding is the `Content-Encoding` header. The body may be decoded already."""
@@ -20,3 +22,8 @@ class Exchange(Struct, frozen=True, kw_only=True):
 
     def __repr__(self) -> str:
         return f"Exchange(status={self.status})"  # the rest may hold keys and payloads
+
+
+def telling_headers(headers: dict[str, str]) -> dict[str, str]:
+    """Return those of a reply's lower-case headers that say something of its model or usage."""
+    return {name: value for name, value in headers.items() if name.startswith(_TELLING_HEADERS)}

@@ -13,28 +13,30 @@ from agentdiff_action.providers.messages import (
     ToolResult,
     read_turns,
 )
-from agentdiff_action.providers.usage import read_usage
+from agentdiff_action.providers.usage import read_api_usage
 
 # A response must be an object, so each client wraps any other result under a key of its choice.
 _WRAPPER_KEYS = ("result", "output", "return_value", "content")
-_UNUSABLE_ENDS = ("MALFORMED_FUNCTION_CALL", "MALFORMED_RESPONSE", "UNEXPECTED_TOOL_CALL")
 _CODE_TOOL = "code_execution"
 
 
 def tool_calls(content: Json) -> list[ToolCall]:
-    """The calls among a content's `parts`, with those of the tools that Google runs itself."""
+    """Return the calls among a content's `parts`, with those that Google runs itself."""
     calls = []
     for part in _objects(content.get("parts")):
         if call := mapping(first(part, "functionCall", "function_call", "toolCall", "tool_call")):
             if name := _tool_name(call):  # without one, it is more of a streamed call's arguments
-                call_id = identifier(call.get("id"))
-                calls.append(ToolCall(id=call_id, name=name, arguments=call.get("args")))
+                call_id, hosted = identifier(call.get("id")), not call.get("name")
+                calls.append(
+                    ToolCall(id=call_id, name=name, arguments=call.get("args"), hosted=hosted)
+                )
         elif code := first(part, "executableCode", "executable_code"):
-            calls.append(ToolCall(name=_CODE_TOOL, arguments=code))
+            calls.append(ToolCall(name=_CODE_TOOL, arguments=code, hosted=True))
     return calls
 
 
 def tool_results(content: Json) -> list[ToolResult]:
+    """Return the tools' results among a content's `parts`."""
     results = []
     for part in _objects(content.get("parts")):
         keys = ("functionResponse", "function_response", "toolResponse", "tool_response")
@@ -52,29 +54,37 @@ def tool_results(content: Json) -> list[ToolResult]:
 
 
 def unwrapped(response: object) -> object:
-    """What the tool returned, given a function response's `response`."""
+    """Return what the tool returned, given a function response's `response`."""
     fields = mapping(response)
     keys = [key for key in fields if key != "name"]  # some clients repeat the tool's name
     return fields[keys[0]] if len(keys) == 1 and keys[0] in _WRAPPER_KEYS else response
 
 
 def read_reply(response: Json) -> Reply:
+    """Read a whole response."""
     candidate = _first_candidate(response)
     content = mapping(candidate.get("content"))
     calls = tool_calls(content)
     grounding = mapping(first(candidate, "groundingMetadata", "grounding_metadata"))
     queries = first(grounding, "webSearchQueries", "web_search_queries")
     if queries and not any(call.name.startswith("google_search") for call in calls):
-        calls.insert(0, ToolCall(name="google_search", arguments=queries))
-    return Reply(
+        calls.insert(0, ToolCall(name="google_search", arguments=queries, hosted=True))
+    model = text(first(response, "modelVersion", "model_version"))
+    usage = read_api_usage(first(response, "usageMetadata", "usage_metadata"), model=model)
+    if usage and isinstance(queries, list) and queries:
+        # Before Gemini 3, a grounded prompt is billed once, however many queries it makes.
+        searches = 1 if model.startswith(("gemini-1", "gemini-2")) else len(queries)
+        usage = replace(usage, units=(*usage.units, ("web_searches", searches)))
+    reply = Reply(
         id=text(first(response, "responseId", "response_id")),
-        model=text(first(response, "modelVersion", "model_version")),
-        usage=read_usage(first(response, "usageMetadata", "usage_metadata")),
+        model=model,
+        usage=usage,
         content=content,
         calls=calls,
         results=tool_results(content),
-        failed=first(candidate, "finishReason", "finish_reason") in _UNUSABLE_ENDS,
+        failed=not candidate and not first(response, "promptFeedback", "prompt_feedback"),
     )
+    return reply.ended_by(first(candidate, "finishReason", "finish_reason"))
 
 
 def _read_request(body: Json) -> Request:
@@ -88,7 +98,7 @@ def _read_request(body: Json) -> Request:
 
 
 def _read_stream(chunks: list[Json]) -> Reply:
-    """Each chunk brings new parts, and repeats the rest as it now stands."""
+    """Read a stream, where each chunk brings new parts and repeats the rest as it now stands."""
     response: Json = {}
     candidate: Json = {}
     usage: Json = {}
@@ -99,15 +109,22 @@ def _read_stream(chunks: list[Json]) -> Reply:
         latest = _first_candidate(chunk)
         candidate |= {key: value for key, value in latest.items() if value}
         parts += _objects(dig(latest, "content", "parts"))
-    said = {"text": "".join(text(part.get("text")) for part in parts)}
-    candidate["content"] = {"parts": [said, *(part for part in parts if not part.get("text"))]}
+    if candidate:
+        candidate["content"] = {"parts": _joined_text(parts)}
     reply = read_reply(response | {"candidates": [candidate], "usageMetadata": usage})
     ended = candidate.get("finishReason") or dig(response, "promptFeedback", "blockReason")
     return replace(reply, unfinished=not ended)
 
 
+def _joined_text(parts: list[Json]) -> list[Json]:
+    thoughts = "".join(text(part.get("text")) for part in parts if part.get("thought"))
+    said = "".join(text(part.get("text")) for part in parts if not part.get("thought"))
+    joined: list[Json] = [{"text": thoughts, "thought": True}] if thoughts else []
+    return [*joined, {"text": said}, *(part for part in parts if not part.get("text"))]
+
+
 def _objects(value: object) -> list[Json]:
-    """The API takes a lone object for a list of one."""
+    """Return a list's objects. The API takes a lone object for a list of one."""
     return [value] if isinstance(value, dict) else blocks(value)
 
 

@@ -1,8 +1,12 @@
 """Who serves an address, by the ids that genai-prices gives providers. The host is never kept."""
 
+import re
 from urllib.parse import SplitResult
 
 _OLLAMA_PORT = ":11434"
+_LOCAL_HOST = re.compile(r"localhost|127\.[\d.]+|::1?|0\.0\.0\.0")
+_REGIONAL_HOST = re.compile(r"[a-z]{2}\.api\.openai\.com|api\.[a-z]{2}\.mistral\.ai")
+_REGIONAL_VERTEX_HOST = re.compile(r"[\w-]+-aiplatform\.googleapis\.com|aiplatform\.\w+\.rep\..+")
 _LISTED_BY_DOMAIN = {
     "anthropic.com": "anthropic",
     "claude.googleapis.com": "anthropic",
@@ -55,7 +59,7 @@ _PROVIDER_BY_DOMAIN = _LISTED_BY_DOMAIN | _UNLISTED_BY_DOMAIN
 
 
 def provider_at(address: SplitResult) -> str:
-    """Empty for a gateway or a local server that we do not know."""
+    """Return the provider's id, or nothing for an unknown gateway or local server."""
     if address.netloc.endswith(_OLLAMA_PORT):
         return "ollama"
     host = address.hostname or ""
@@ -64,3 +68,16 @@ def provider_at(address: SplitResult) -> str:
     while host and host not in _PROVIDER_BY_DOMAIN:
         host = host.partition(".")[2]
     return _PROVIDER_BY_DOMAIN.get(host, "")
+
+
+def is_local(address: SplitResult) -> bool:
+    """Return whether an address is on this machine."""
+    return _LOCAL_HOST.fullmatch(address.hostname or "") is not None
+
+
+def has_regional_prices(address: SplitResult, model: str) -> bool:
+    """Return whether an address pins a call to a region, which may cost more than list prices."""
+    host = address.hostname or ""
+    if _REGIONAL_VERTEX_HOST.fullmatch(host):
+        return "claude" in model
+    return _REGIONAL_HOST.fullmatch(host) is not None

@@ -1,13 +1,15 @@
-"""What every API's requests and replies come down to. These hold payloads, so none is kept."""
+"""Requests and replies in a form that every API shares. These hold payloads, so none is kept."""
 
 import re
 from collections.abc import Callable, Sequence
 from typing import Literal
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from agentdiff_action.json_values import Json
-from agentdiff_action.model.run import Usage
+from agentdiff_action.model.run import Interruption, Usage
+from agentdiff_action.providers.endings import ending_of, is_failure
 
 Author = Literal["system", "model", "user"]
 
@@ -16,7 +18,8 @@ class ToolCall(Struct, frozen=True, kw_only=True):
     id: str = ""
     name: str
     arguments: object = None
-    failed: bool = False  # a tool that the provider runs itself can fail within the reply
+    hosted: bool = False  # the provider runs it itself
+    failed: bool = False  # a hosted tool can fail within the reply
 
 
 class ToolResult(Struct, frozen=True, kw_only=True):
@@ -36,6 +39,15 @@ class Reply(Struct, frozen=True, kw_only=True):
     results: Sequence[ToolResult] = ()  # of the tools that the provider ran itself
     failed: bool = False
     unfinished: bool = False  # a stream without its end, or a response that is still queued
+    ending: str = ""  # the finish reason
+    outage: Interruption | None = None  # if it failed through no fault of the agent's
+
+    def ended_by(self, finish_reason: object) -> "Reply":
+        """Return the reply with this finish reason, and as failed if the reason says so."""
+        if not finish_reason:
+            return self
+        ending = ending_of(finish_reason)
+        return replace(self, ending=ending, failed=self.failed or is_failure(ending))
 
 
 class Turn(Struct, frozen=True, kw_only=True):
@@ -58,7 +70,7 @@ class Request(Struct, frozen=True, kw_only=True):
 
 
 class Api(Struct, frozen=True, kw_only=True):
-    """How to know one API's exchanges, and how to read them."""
+    """How to recognise one API's exchanges, and how to read them."""
 
     path: re.Pattern[str]  # how its address usually ends
     prompt_keys: tuple[str, ...]  # a request holds one of these
@@ -66,6 +78,8 @@ class Api(Struct, frozen=True, kw_only=True):
     read_request: Callable[[Json], Request]
     read_reply: Callable[[Json], Reply]
     read_stream: Callable[[list[Json]], Reply]
+    # Changes a reply's events in place, where their meaning depends on the request.
+    settle_events: Callable[[Json, list[Json]], None] | None = None
 
 
 def read_turns(
@@ -73,6 +87,7 @@ def read_turns(
     tool_calls: Callable[[Json], list[ToolCall]],
     tool_results: Callable[[Json], list[ToolResult]],
 ) -> list[Turn]:
+    """Return a request's messages as turns, given how its API lists calls and results."""
     turns = []
     for message in messages:
         calls, results = tool_calls(message), tool_results(message)

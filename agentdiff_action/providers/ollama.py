@@ -20,17 +20,15 @@ def _read_stream(chunks: list[Json]) -> Reply:
     calls = [call for chunk in chunks for call in blocks(dig(chunk, "message", "tool_calls"))]
     message = {"content": "".join(said), "tool_calls": calls}
     last = chunks[-1]
-    counts = {
-        "input_tokens": last.get("prompt_eval_count"),
-        "output_tokens": last.get("eval_count"),
-    }
-    return Reply(
+    counts = {key: last.get(key) for key in ("prompt_eval_count", "eval_count")}
+    reply = Reply(
         model=text(last.get("model")),
         usage=read_usage(counts),
         content=message,
         calls=openai_chat.tool_calls(message),
         unfinished=not last.get("done"),
     )
+    return reply.ended_by(last.get("done_reason"))
 
 
 def _is_reply(response: Json) -> bool:

@@ -4,12 +4,11 @@ import re
 
 from msgspec.structs import replace
 
-from agentdiff_action.errors import TraceError
 from agentdiff_action.json_values import (
     Json,
-    amount,
     blocks,
     dig,
+    fingerprint,
     first,
     identifier,
     is_set,
@@ -26,13 +25,15 @@ from agentdiff_action.providers.messages import (
     Turn,
     read_turns,
 )
-from agentdiff_action.providers.usage import read_usage
+from agentdiff_action.providers.usage import read_api_usage
+from agentdiff_action.providers.usage import stated_cost_usd as stated_cost_usd
 
-# The API has none, so frameworks add their own.
+# The API has no mark for a failed result, so frameworks add their own.
 _FAILURE_MARKS = ("error", "is_error", "isError", "tool_call_error")
 
 
 def tool_calls(message: Json) -> list[ToolCall]:
+    """Return the tool calls in a message."""
     calls = []
     for call in records(message.get("tool_calls"), "tool_calls"):
         fields = mapping(first(call, "function", "custom")) or call
@@ -43,6 +44,7 @@ def tool_calls(message: Json) -> list[ToolCall]:
 
 
 def tool_results(message: Json) -> list[ToolResult]:
+    """Return the message as a tool's result, if it is one."""
     if text(message.get("role")).lower() not in ("tool", "function"):
         return []
     result = ToolResult(
@@ -55,32 +57,24 @@ def tool_results(message: Json) -> list[ToolResult]:
 
 
 def read_reply(response: Json) -> Reply:
-    choice = _first_choice(response)
-    message = mapping(choice.get("message"))
-    return Reply(
+    """Read a whole response. One without a choice failed, since the agent got no answer."""
+    choices = _answer_choices(response)
+    choice = choices[0] if choices else {}
+    model = text(response.get("model"))
+    reply = Reply(
         id=text(response.get("id")),
-        model=text(response.get("model")),
-        usage=read_usage(response.get("usage"), response.get("service_tier")),
+        model=model,
+        usage=read_api_usage(response.get("usage"), response.get("service_tier"), model),
         cost_usd=stated_cost_usd(response.get("usage")),
-        content=message or choice.get("text"),
-        calls=tool_calls(message),
-        failed=choice.get("finish_reason") == "error",
+        content=mapping(choice.get("message")) or choice.get("text"),
+        calls=[call for each in choices for call in tool_calls(mapping(each.get("message")))],
+        failed=not choices,
     )
-
-
-def stated_cost_usd(usage: object) -> float | None:
-    """OpenRouter's bill. With the user's own key that is its fee, and the provider's is apart."""
-    fields = mapping(usage)
-    parts = [fields.get("cost")]
-    if fields.get("is_byok"):
-        parts.append(dig(fields, "cost_details", "upstream_inference_cost"))
-    try:
-        return sum(amount(part, "cost") or 0 for part in parts) or None
-    except TraceError:  # a cost that is no number is not recorded, and spoils nothing else
-        return None
+    return reply.ended_by(choice.get("finish_reason"))
 
 
 def read_request(body: Json) -> Request:
+    """Read a request's body."""
     turns = read_turns(blocks(body.get("messages")), tool_calls, tool_results)
     asks_for_usage = dig(body, "stream_options", "include_usage")
     return Request(
@@ -90,49 +84,74 @@ def read_request(body: Json) -> Request:
     )
 
 
+def joined_calls(pieces: list[Json]) -> list[Json]:
+    """Join the pieces of a stream's tool calls, by their `index`.
+
+    Some servers omit the index, give every call the same, or send one call under two.
+    """
+    calls: list[Json] = []
+    by_index: dict[str, Json] = {}
+    for piece in pieces:
+        fields = mapping(first(piece, "function", "custom"))
+        index = identifier(piece.get("index"))
+        call = by_index.get(index) or _call_continued_by(piece, fields, calls)
+        if call is None or (fields.get("name") and _is_another_call(piece, call)):
+            call = {"id": None, "name": None, "pieces": []}
+            calls.append(call)
+        by_index[index] = call
+        call["id"] = call["id"] or piece.get("id")
+        call["name"] = call["name"] or fields.get("name")
+        call["pieces"].append(first(fields, "arguments", "input"))
+
+    distinct: dict[object, Json] = {}
+    for number, call in enumerate(calls):
+        parts = call.pop("pieces")
+        call["arguments"] = mapping(parts[-1]) or "".join(map(text, parts))
+        identity = (identifier(call["id"]), text(call["name"]), fingerprint(call["arguments"]))
+        distinct.setdefault(identity if call["id"] else number, call)
+    return list(distinct.values())
+
+
+def _call_continued_by(piece: Json, fields: Json, calls: list[Json]) -> Json | None:
+    """Return the latest call, if a piece under a new index only brings more of its arguments."""
+    if not calls or text(calls[-1]["pieces"][-1]).endswith("}"):
+        return None
+    if piece.get("id"):
+        is_same = piece["id"] == calls[-1]["id"] and fields.get("name") in (
+            None,
+            "",
+            calls[-1]["name"],
+        )
+    else:
+        is_same = not fields.get("name")
+    return calls[-1] if is_same else None
+
+
 def _read_stream(chunks: list[Json]) -> Reply:
     response: Json = {}
-    deltas = []
-    finish_reason = None
+    choices = []
     for chunk in chunks:
-        choice = _first_choice(chunk)
-        deltas.append(mapping(choice.get("delta")) or {"content": choice.get("text")})
-        finish_reason = choice.get("finish_reason") or finish_reason
+        choices += (answers := _answer_choices(chunk))
         response |= {key: chunk[key] for key in ("id", "model", "service_tier") if chunk.get(key)}
-        if usage := chunk.get("usage") or choice.get("usage") or dig(chunk, "x_groq", "usage"):
-            response["usage"] = usage
+        for holder in (mapping(chunk.get("x_groq")), *answers, chunk):
+            response["usage"] = holder.get("usage") or response.get("usage")
+    deltas = [mapping(each.get("delta")) or {"content": each.get("text")} for each in choices]
     message = {
         "content": "".join(text(delta.get("content")) for delta in deltas),
-        "tool_calls": _joined_calls(deltas),
+        "tool_calls": joined_calls([piece for delta in deltas for piece in _call_pieces(delta)]),
     }
-    response["choices"] = [{"message": message, "finish_reason": finish_reason}]
+    reason = next(filter(None, (each.get("finish_reason") for each in reversed(choices))), None)
     # Some servers name no reason, and a last chunk of usage is all that marks the end.
-    ended = finish_reason or chunks[-1].get("usage")
+    ended = reason or chunks[-1].get("usage")
+    if choices or not ended:
+        response["choices"] = [{"message": message, "finish_reason": reason}]
     return replace(read_reply(response), unfinished=not ended)
 
 
-def _joined_calls(deltas: list[Json]) -> list[Json]:
-    """Calls come in pieces, by `index`. Some servers omit it, or give every call the same."""
-    calls: list[Json] = []
-    open_calls: dict[str, Json] = {}
-    for delta in deltas:
-        pieces = blocks(delta.get("tool_calls"))
-        if legacy := delta.get("function_call"):
-            pieces = [{"index": 0, "function": legacy}]
-        for piece in pieces:
-            fields = mapping(first(piece, "function", "custom"))
-            index = identifier(piece.get("index"))
-            call = open_calls.get(index)
-            if call is None or (fields.get("name") and _is_another_call(piece, call)):
-                call = open_calls[index] = {"id": None, "name": None, "pieces": []}
-                calls.append(call)
-            call["id"] = call["id"] or piece.get("id")
-            call["name"] = call["name"] or fields.get("name")
-            call["pieces"].append(first(fields, "arguments", "input"))
-    for call in calls:
-        pieces = call.pop("pieces")
-        call["arguments"] = mapping(pieces[-1]) or "".join(map(text, pieces))
-    return calls
+def _call_pieces(delta: Json) -> list[Json]:
+    if legacy := delta.get("function_call"):
+        return [{"index": 0, "function": legacy}]
+    return blocks(delta.get("tool_calls"))
 
 
 def _is_another_call(piece: Json, call: Json) -> bool:
@@ -149,18 +168,29 @@ def _tool_call(call_id: object, fields: Json) -> ToolCall:
     return ToolCall(id=identifier(call_id), name=name, arguments=arguments)
 
 
-def _first_choice(response: Json) -> Json:
-    """Further choices are alternatives to the first, and are not acted on."""
-    for choice in blocks(response.get("choices")):
-        if choice.get("index") in (None, 0, "0"):
-            return choice
-    return {}
+def _answer_choices(response: Json) -> list[Json]:
+    """Return the choices that make up the first answer. Those with other indexes are unused."""
+    return [each for each in blocks(response.get("choices")) if each.get("index") in (None, 0, "0")]
+
+
+def _settle_choices(request: Json, events: list[Json]) -> None:
+    """Number the choices by what was asked for. Copilot spreads one answer over several."""
+    wants_one = request.get("n") in (None, 1) and not isinstance(request.get("prompt"), list)
+    for event in events:
+        for place, choice in enumerate(blocks(event.get("choices"))):
+            if wants_one:
+                choice["index"] = 0
+            elif choice.get("index") is None:
+                choice["index"] = place
 
 
 def _is_reply(response: Json) -> bool:
-    if "prompt_filter_results" in response:  # Azure opens a stream with a chunk of no choices
-        return True
-    choice = _first_choice(response)
+    if "choices" not in response:
+        return False
+    choices = blocks(response["choices"])
+    if not choices:  # a failure, or the chunk that Azure opens a stream with
+        return any(key in response for key in ("model", "usage", "object", "prompt_filter_results"))
+    choice = choices[0]
     return "message" in choice or "delta" in choice or ("text" in choice and "model" in response)
 
 
@@ -171,4 +201,5 @@ API = Api(
     read_request=read_request,
     read_reply=read_reply,
     read_stream=_read_stream,
+    settle_events=_settle_choices,
 )

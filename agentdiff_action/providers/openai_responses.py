@@ -1,6 +1,7 @@
 """OpenAI Responses, where a conversation is a flat list of items that the server may store."""
 
 import re
+from collections import Counter
 
 from msgspec.structs import replace
 
@@ -15,6 +16,7 @@ from agentdiff_action.json_values import (
     records,
     text,
 )
+from agentdiff_action.model.run import Usage
 from agentdiff_action.providers.messages import (
     Api,
     Reply,
@@ -24,19 +26,28 @@ from agentdiff_action.providers.messages import (
     Turn,
     read_turns,
 )
-from agentdiff_action.providers.openai_chat import stated_cost_usd
-from agentdiff_action.providers.usage import read_usage
+from agentdiff_action.providers.usage import read_api_usage, stated_cost_usd
 
 _RESULT_TYPES = ("_call_output", "_call_result")  # the second is the JavaScript SDK's
+_DEFINED_BY_THE_AGENT = ("function_call", "custom_tool_call")
+# Hosted tools have fees that the usage does not show. The last two have no list price.
+_UNIT_BY_HOSTED_TOOL = {
+    "web_search_call": "web_searches",
+    "file_search_call": "storage_searches",
+    "code_interpreter_call": "code_interpreter_call",
+    "image_generation_call": "image_generation_call",
+}
+_FREE_WEB_ACTIONS = ("open_page", "find", "find_in_page")
 
 
 def is_model_output(item: Json) -> bool:
+    """Return whether the model wrote this item."""
     kind = text(item.get("type"))
     return item.get("role") == "assistant" or kind == "reasoning" or kind.endswith("_call")
 
 
 def tool_calls(item: Json) -> list[ToolCall]:
-    """The item as a call, if it is one. Hosted tools are named by their type."""
+    """Return the item as a call, if it is one. Hosted tools are named by their type."""
     kind = text(item.get("type"))
     if not kind.endswith("_call"):
         return []
@@ -44,12 +55,14 @@ def tool_calls(item: Json) -> list[ToolCall]:
         id=_call_id(item),
         name=text(item.get("name")) or kind.removesuffix("_call"),
         arguments=first(item, "arguments", "input", "action"),
+        hosted=kind not in _DEFINED_BY_THE_AGENT,
         failed=item.get("status") == "failed" or is_set(item.get("error")),
     )
     return [call]
 
 
 def tool_results(item: Json) -> list[ToolResult]:
+    """Return the item as a tool's result, if it is one."""
     if not text(item.get("type")).endswith(_RESULT_TYPES):
         return []
     failed = item.get("status") == "failed"
@@ -57,17 +70,35 @@ def tool_results(item: Json) -> list[ToolResult]:
 
 
 def read_reply(response: Json) -> Reply:
+    """Read a whole response."""
     items = records(response.get("output"), "output")
-    return Reply(
+    model = text(response.get("model"))
+    usage = read_api_usage(response.get("usage"), response.get("service_tier"), model)
+    reply = Reply(
         id=text(response.get("id")),
-        model=text(response.get("model")),
-        usage=read_usage(response.get("usage"), response.get("service_tier")),
+        model=model,
+        usage=_with_tool_fees(usage, items) if usage else None,
         cost_usd=stated_cost_usd(response.get("usage")),
         content=items,
         calls=[call for item in items for call in tool_calls(item)],
         results=[result for item in items for result in tool_results(item)],
-        failed=response.get("status") in ("failed", "cancelled"),
-        unfinished=response.get("status") in ("queued", "in_progress"),
+    )
+    status = response.get("status")
+    if status in ("queued", "in_progress"):
+        return replace(reply, unfinished=True)
+    reason = dig(response, "incomplete_details", "reason") if status == "incomplete" else None
+    return reply.ended_by(reason or status)
+
+
+def _with_tool_fees(usage: Usage, items: list[Json]) -> Usage:
+    uses = Counter(
+        _UNIT_BY_HOSTED_TOOL[kind]
+        for item in items
+        if (kind := text(item.get("type"))) in _UNIT_BY_HOSTED_TOOL
+        and dig(item, "action", "type") not in _FREE_WEB_ACTIONS
+    )
+    return (
+        replace(usage, units=tuple((uses | Counter(dict(usage.units))).items())) if uses else usage
     )
 
 

@@ -15,7 +15,7 @@ _PROVIDER_STATUSES = frozenset({401, 403, 408, 429, *range(500, 600)})
 _MAX_ERROR_CHARS = 2000
 
 _NO_CREDIT = re.compile(
-    r"""insufficient[ _](?:quota|balance|credits?|funds) | credit[ ]balance[ ]is[ ]too[ ]low
+    r"""insufficient[ _](?:quota|balance|credits?) | credit[ ]balance[ ]is[ ]too[ ]low
       | billing_(?:error|hard_limit_reached|not_active) | exceeded[ ]your[ ]current[ ]quota
       | (?:out[ ]of|requires[ ]more|used[ ]all[ ]available)[ ]credits | Arrearage
       | reached[ ]your[ ]specified[ ](?:workspace[ ])?API[ ]usage[ ]limits

@@ -1,12 +1,13 @@
-"""The measuring rules: steps, with what their file states and lacks, become a `Run`."""
+"""The measuring rules, which make a `Run` of steps and of what their file states and lacks."""
 
 from collections.abc import Sequence
 
 from msgspec import Struct
 from msgspec.structs import replace
 
-from agentdiff_action.model.notes import Hint, Note
+from agentdiff_action.model.notes import Hint, Note, field_name
 from agentdiff_action.model.run import MEASURING_RULES, CostBasis, Interruption, Run, Step, tool_key
+from agentdiff_action.providers.usage import with_consistent_cache
 from agentdiff_action.readers.safe_names import with_safe_names
 
 _ANSWER_TOOLS = {tool_key(name) for name in ("final_answer", "final_result", "final_output")}
@@ -30,12 +31,14 @@ class ReportedTotals(Struct, frozen=True, kw_only=True):
 
 
 class MissingData(Struct, frozen=True, kw_only=True):
-    """What a file does not record, and the cures that its format has."""
+    """What a file does not record, and the hints that suit its format."""
 
     model_calls: bool = False
     tool_calls: bool = False
     tool_results: bool = False
     subagents: bool = False  # they worked in files that are not here
+    incomplete: Hint | None = None  # why a recording misses some of the run
+    unknown_ending: str | None = None  # a finish reason that may be a failure
     clock: Hint | None = None  # why its times cannot be trusted
     usage_hint: Hint = "save-usage"
     tools_hint: Hint = "instrument-framework"
@@ -55,7 +58,7 @@ def measure(
     as_listed: bool = False,
     tools_named_by_model: bool = False,
 ) -> Run:
-    """The run that these steps make. Its `format`, `case` and `agent` are left empty.
+    """Return the run that these steps make. Its `format`, `case` and `agent` are left empty.
 
     `times_ms` are all the moments that the file gives for the run. With `as_listed`, every step
     counts whatever its name, and only `reported` says whether the run finished.
@@ -64,19 +67,22 @@ def measure(
     if not as_listed:
         steps = _without_answers(steps)
     steps = with_safe_names(steps, titles_allowed=not tools_named_by_model)
+    steps = with_consistent_cache(steps)
     models = [step for step in steps if step.kind == "model"]
     last_call_failed = bool(models) and models[-1].failed and not as_listed
     model_calls = reported.model_calls if missing.model_calls else len(models)
     whole_path = not (missing.model_calls or missing.tool_calls or missing.subagents)
-    failures_known = not (missing.tool_calls or missing.tool_results)
+    failures_known = not (missing.tool_calls or missing.tool_results or missing.unknown_ending)
     tokens = _tokens(models, reported)
     latency_ms = _latency_ms(times_ms, reported, missing)
 
-    cost_usd = reported.cost_usd or _summed_cost_usd(models)
-    has_costs = cost_usd or any(step.cost_usd for step in models)
+    cost_usd = reported.cost_usd or _summed_cost_usd(models, reported.cost_basis)
+    has_costs = cost_usd or any(step.cost_usd is not None for step in models)
 
     all_notes = list(notes)
-    if steps or model_calls or tokens:  # a run that broke off at once needs no advice on recording
+    if missing.incomplete:  # the one reason for every figure that is missing
+        all_notes.append(Note(kind="recording-incomplete", cure=missing.incomplete))
+    elif steps or model_calls or tokens:  # a run that crashed at once needs no advice on recording
         all_notes += _path_notes(missing, model_calls)
         if tokens is None:
             all_notes += _token_notes(models, missing)
@@ -95,7 +101,7 @@ def measure(
         success=reported.success,
         score=reported.score,
         tools_recorded=not missing.tool_calls,
-        partial=missing.subagents,
+        partial=missing.subagents or missing.incomplete is not None,
         measuring_rules=MEASURING_RULES,
         notes=tuple(all_notes),
         steps=_with_ordinals(steps),
@@ -103,22 +109,24 @@ def measure(
 
 
 def is_answer_tool(name: str) -> bool:
-    """Pydantic AI adds the type's name where an agent has several kinds of output."""
+    """Return whether a tool only delivers the final answer. Pydantic AI may add a type's name."""
     return tool_key(name) in _ANSWER_TOOLS or name.startswith("final_result_")
 
 
 def counted_tokens(steps: Sequence[Step]) -> int:
+    """Return the tokens of the steps that have usage."""
     return sum([step.usage.total_tokens for step in steps if step.usage])
 
 
 def whole_ms(duration_ms: float) -> int:
-    """Never 0, which would read as a time that was not recorded."""
+    """Round a duration, but never to 0, which would read as not recorded."""
     return max(1, round(duration_ms))
 
 
 def latency_notes(
     latency_ms: int | None, steps: Sequence[Step], clock_fault: Hint | None = None
 ) -> list[Note]:
+    """Return the notes on a latency that is missing or implausible."""
     if latency_ms is None and clock_fault:
         return [Note(kind="latency-left-out", cure=clock_fault)]
     if latency_ms is None:
@@ -139,7 +147,7 @@ def _without_answers(steps: Sequence[Step]) -> Sequence[Step]:
 
 
 def _with_ordinals(steps: Sequence[Step]) -> tuple[Step, ...]:
-    """Readers mark arguments with a hash, which must not leave the trace."""
+    """Replace the hashes of tools' arguments, which must not leave the trace, with ordinals."""
     ordinals: dict[int, int] = {}
     numbered = []
     for step in steps:
@@ -158,6 +166,8 @@ def _path_notes(missing: MissingData, model_calls: int | None) -> list[Note]:
         notes.append(Note(kind="models-not-recorded"))
     if missing.tool_results and not missing.tool_calls:
         notes.append(Note(kind="failures-not-recorded", cure=missing.tools_hint))
+    if missing.unknown_ending:
+        notes.append(Note(kind="unknown-ending", name=field_name(missing.unknown_ending)))
     if missing.subagents:
         notes.append(Note(kind="subagent-logs-missing"))
     return notes
@@ -167,7 +177,7 @@ def _tokens(models: list[Step], reported: ReportedTotals) -> int | None:
     if reported.tokens and reported.tokens_are_final:
         return reported.tokens
     counted = counted_tokens(models)
-    if counted and not _count_without_usage(models):
+    if counted and not _count_without_usage(models) and not _unreconciled_field(models):
         return counted
     # A total no larger than the partial sum has the same gaps.
     if reported.tokens and reported.tokens > counted:
@@ -179,7 +189,15 @@ def _count_without_usage(models: list[Step]) -> int:
     return sum(1 for step in models if not step.usage and not step.failed)
 
 
+def _unreconciled_field(models: list[Step]) -> str:
+    """Return the name of a usage field that may count tokens which were not read, if any."""
+    usages = (step.usage for step in models if step.usage)
+    return next((usage.unread for usage in usages if not usage.has_all_tokens), "")
+
+
 def _token_notes(models: list[Step], missing: MissingData) -> list[Note]:
+    if name := _unreconciled_field(models):
+        return [Note(kind="tokens-not-recorded", cure="unread-count", name=name)]
     without_usage = _count_without_usage(models)
     if models and not without_usage:  # every call failed
         return []
@@ -202,7 +220,8 @@ def _latency_ms(
     return whole_ms(elapsed_ms) if elapsed_ms else None
 
 
-def _summed_cost_usd(models: list[Step]) -> float | None:
-    if all(step.cost_usd or step.failed for step in models):
-        return sum(step.cost_usd or 0 for step in models) or None
-    return None
+def _summed_cost_usd(models: list[Step], basis: CostBasis) -> float | None:
+    """Add up the calls' costs. A provider's 0 means free, and an SDK's that it has no price."""
+    billed = [step.cost_usd for step in models if step.cost_usd or not step.failed]
+    costs = [cost for cost in billed if cost or (cost == 0 and basis == "stated")]
+    return sum(costs) if costs and len(costs) == len(billed) else None

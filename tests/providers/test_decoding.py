@@ -115,7 +115,7 @@ def test_a_name_that_every_piece_repeats_is_one_call_and_other_choices_are_none(
         piece = {"index": 0, "id": "a", "function": {"name": "find", "arguments": arguments}}
         return {"choices": [{"index": choice, "delta": {"tool_calls": [piece]}}]}
 
-    reply = reply_to(events(chunk(0, '{"a"'), chunk(1, "{}"), chunk(0, ": 1}")))
+    reply = reply_to(events(chunk(0, '{"a"'), chunk(1, "{}"), chunk(0, ": 1}")), ASKING | {"n": 2})
     assert [(call.name, call.arguments) for call in reply.calls] == [("find", '{"a": 1}')]
 
 

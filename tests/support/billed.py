@@ -2,6 +2,8 @@
 
 import json
 
+from agentdiff_action.model.run import MEASURING_RULES
+
 
 def billed(
     *tools,
@@ -34,7 +36,13 @@ def billed(
 def run_file(*steps, case="x", **fields):
     """One run, from steps as a run file spells them."""
     tokens = sum(step["usage"]["total_tokens"] for step in steps if "usage" in step)
-    run = {"case": case, "format": "har", "measuring_rules": 1, "tokens": tokens, "wasted": 0}
+    run = {
+        "case": case,
+        "format": "har",
+        "measuring_rules": MEASURING_RULES,
+        "tokens": tokens,
+        "wasted": 0,
+    }
     run |= {"step_count": len(steps), "steps": list(steps), **fields}
     return {"agentdiff_runs": 1, "runs": [run]}
 

@@ -14,7 +14,11 @@ HEADERS = {"Authorization": "Bearer SECRET", "Cookie": "session=SECRET"}
 MODEL = "small-1"
 INSTRUCTIONS = "Keep the SECRET ledger."
 PROMPT = "Where is the SECRET parcel?"
-TOOLS = [{"name": "find", "description": "Finds a SECRET."}]
+TOOLS = [
+    {"name": "find", "description": "Finds a SECRET."},
+    {"name": "weigh"},
+    {"name": "delegate"},
+]
 # Each turn's calls, as (name, arguments, result). The second call fails.
 SCRIPT = [
     [("find", {"id": "SECRET-1"}, "In the SECRET depot."), ("weigh", {}, "Error: no SECRET scale")],

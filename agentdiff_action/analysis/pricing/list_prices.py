@@ -7,11 +7,13 @@ from datetime import datetime
 from decimal import Decimal
 
 from genai_prices.data_snapshot import get_snapshot
-from genai_prices.types import ModelInfo, ModelPrice, StartDateConstraint, TieredPrices
+from genai_prices.data_units import unit_data
+from genai_prices.types import ModelInfo, ModelPrice, Provider, StartDateConstraint, TieredPrices
 
+from agentdiff_action.analysis.pricing.tariff import Bill, Tariff
 from agentdiff_action.model.causes import Rates
 from agentdiff_action.model.provider_names import canonical_provider, is_framework
-from agentdiff_action.model.run import ServiceTier
+from agentdiff_action.model.run import ServiceTier, Usage
 
 _ROUTER_PREFIX = re.compile(r"\A(?:litellm/|litellm_proxy/)+|(?:\A|(?<=/))models/(?=gemini)")
 _VERTEX_PATH = re.compile(r"\A.*publishers/[\w-]+/(?:models/)?")
@@ -29,23 +31,95 @@ _TIER_CONTEXTS: dict[ServiceTier, list[dict[str, str]]] = {
     "batch": [{"processing": "batch"}],
 }
 
-# From the largest prompts down: the input tokens above which these rates hold for a whole call.
-Tariff = list[tuple[int, Rates]]
+_CACHE_UNITS = ("cache_read_tokens", "cache_write_tokens")
+# A cloud sells these makers' models at their own list prices, and other makers' at its own.
+_RESOLD_AT_LIST_PRICE = ("openai", "anthropic")
+
+
+class ListTariff(Tariff):
+    """A model's list prices, which also cover audio, images and fees."""
+
+    def __init__(self, provider: str, prices: ModelPrice) -> None:
+        tiered = [price for price in vars(prices).values() if isinstance(price, TieredPrices)]
+        thresholds = sorted({-1, *(step.start for price in tiered for step in price.tiers)})
+        super().__init__([(above, _rates(prices, above + 1)) for above in reversed(thresholds)])
+        self._provider = provider
+        self._prices = prices
+        self._units = {
+            name
+            for name, unit in unit_data.items()
+            if getattr(prices, unit.get("price_key", name)) is not None
+        }
+
+    def part_without_rate(self, usage: Usage) -> str:
+        if usage.special_rate:
+            return usage.special_rate
+        if usage.cached_tokens and "cache_read_tokens" not in self._units:
+            return "cached_tokens"
+        # With a rate for reading the cache and none for writing it, a write is ordinary input.
+        if usage.cache_write_tokens and self._units.isdisjoint(_CACHE_UNITS):
+            return "cache_write_tokens"
+        if usage.cache_write_1h_tokens and "cache_write_1h_tokens" not in self._units:
+            return "cache_write_1h_tokens"
+        for unit, _ in usage.units:
+            if unit not in self._units and not self._is_billed_as_text(unit):
+                return unit
+        if usage.units and self._surcharge_usd(usage) is None:
+            return usage.units[0][0]
+        return ""
+
+    def _surcharge_usd(self, usage: Usage) -> float | None:
+        units = {unit: amount for unit, amount in usage.units if unit in self._units}
+        if not units and "requests" not in self._units:
+            return 0
+        tokens = {
+            "input_tokens": usage.input_tokens,
+            "output_tokens": usage.output_tokens,
+            "cache_read_tokens": usage.cached_tokens,
+            "cache_write_tokens": usage.cache_write_tokens,
+            "cache_write_1h_tokens": usage.cache_write_1h_tokens,
+        }
+        try:
+            total_usd = self._prices.calc_price(tokens | units)["total_price"]
+        except ValueError:  # as when it is unknown how much of the audio was cached
+            return None
+        return float(total_usd) - self._add_tokens(Bill(), usage).total
+
+    def _is_billed_as_text(self, unit: str) -> bool:
+        """Return whether a kind of input that has no rate of its own costs the same as text."""
+        if unit == "input_audio_tokens":  # Mistral, for one, bills it by the minute
+            return self._provider == "google"
+        return unit.startswith(("input_", "cache_"))
 
 
 def tariff_of(model: str, provider: str, tier: ServiceTier, date: datetime) -> Tariff | None:
-    """None where there is no list price. Another provider's price is never taken in its place."""
+    """Return a model's list prices, or None. Another provider's are never taken in their place."""
     for provider_id, name in _readings(model.lower(), provider.lower()):
         with suppress(LookupError):
-            found_at, info = get_snapshot().find_provider_model(name, None, provider_id, None)
-            if (found_at.id, tier) == ("groq", "flex"):  # Groq bills it as on-demand
+            seller, info = get_snapshot().find_provider_model(name, None, provider_id, None)
+            if not _is_sellers_price(seller, info):
+                return None
+            if (seller.id, tier) == ("groq", "flex"):  # Groq bills it as on-demand
                 tier = "standard"
-            return _tariff(info, tier, date)
+            prices = _prices_in_tier(info, tier, date)
+            if prices is None or prices.input_mtok is None or prices.output_mtok is None:
+                return None
+            return ListTariff(seller.id, prices)
     return None
 
 
+def _is_sellers_price(seller: Provider, info: ModelInfo) -> bool:
+    """Return False where genai-prices fell back on a maker's price that the seller may not ask."""
+    return any(
+        model is info
+        for provider in get_snapshot().providers
+        if provider is seller or provider.id in _RESOLD_AT_LIST_PRICE
+        for model in provider.models
+    )
+
+
 def _readings(model: str, provider: str) -> Iterator[tuple[str | None, str]]:
-    """The providers and names to look under, in order. With no provider, the name must tell."""
+    """Yield the providers and names to look under. With no provider, the name must tell."""
     model = _ROUTER_PREFIX.sub("", _VERTEX_PATH.sub("vertex/", _API_PREFIX.sub("", model)))
     bare_name = model.rpartition("/")[2]
     if _BEDROCK_ID.fullmatch(bare_name):
@@ -76,17 +150,10 @@ def _provider_id(provider: str) -> str:
     return canonical_provider(name) or name
 
 
-def _tariff(info: ModelInfo, tier: ServiceTier, date: datetime) -> Tariff | None:
-    prices = info.get_prices(date) if tier == "standard" else _prices_in_tier(info, tier, date)
-    if prices is None or prices.input_mtok is None or prices.output_mtok is None:
-        return None
-    tiered = [price for price in vars(prices).values() if isinstance(price, TieredPrices)]
-    thresholds = {step.start for price in tiered for step in price.tiers}
-    return [(above, _rates(prices, above + 1)) for above in sorted({-1, *thresholds}, reverse=True)]
-
-
 def _prices_in_tier(info: ModelInfo, tier: ServiceTier, date: datetime) -> ModelPrice | None:
-    """The data dates a tier's prices from when they were noted, so older runs take its first."""
+    """Return a tier's prices. A run from before they were listed takes the first."""
+    if tier == "standard":
+        return info.get_prices(date)
     for context in _TIER_CONTEXTS[tier]:
         limits = [each.constraint for each in info.price_variants or () if each.when == context]
         if not limits:

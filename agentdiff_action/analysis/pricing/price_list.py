@@ -1,14 +1,15 @@
 """A run's cost: what its file states, else each call's tokens at their provider's prices."""
 
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from datetime import UTC, datetime
 
-from msgspec import Struct
 from msgspec.structs import replace
 
+from agentdiff_action.analysis.pricing.tariff import Bill, Tariff
 from agentdiff_action.model.causes import Rates
+from agentdiff_action.model.notes import Note
 from agentdiff_action.model.run import Run, ServiceTier, Step, Usage
 
 # For runs without a time. Never today's date: the same files must give the same report.
@@ -17,21 +18,6 @@ _FIXED_DATE = datetime(2026, 12, 1, 12, tzinfo=UTC)
 _PROVIDER_PREFIX = re.compile(r"[^/]*/|[a-z_-]+[:.]")
 _VERSION_SUFFIX = re.compile(r"(?:[-@:](?:\d{4}-?\d\d-?\d\d|[01]\d{2,3}|latest))?(?:-v\d:\d)?\Z")
 _MAKERS = ("openai", "anthropic", "google", "gemini")
-_TOKENS_PER_RATE = 1_000_000
-
-
-class Bill(Struct, frozen=True, kw_only=True):
-    """Dollars, by the kind of token."""
-
-    tokens: int  # that it covers
-    fresh: float
-    cached: float
-    written: float
-    output: float
-
-    @property
-    def total(self) -> float:
-        return self.fresh + self.cached + self.written + self.output
 
 
 class PriceList:
@@ -40,88 +26,96 @@ class PriceList:
     def __init__(self, own: Mapping[str, Rates], runs: Iterable[Run]) -> None:
         self._own = {model.lower(): rates for model, rates in own.items()}
         self._date = _latest_day(runs)
-        self._tariffs: dict[tuple[str, str, ServiceTier], list[tuple[int, Rates]] | None] = {}
+        self._tariffs: dict[tuple[str, str, ServiceTier], Tariff | None] = {}
 
     def priced(self, run: Run) -> Run:
+        """Return the run with its cost, or with a note if a part of its usage has no price."""
         if run.cost_usd is not None and run.cost_basis != "list-prices":
             return run
-        bill = None if run.partial else self.bill(run.steps)
-        if bill is None or not bill.tokens or bill.tokens != run.tokens:
-            return run if run.cost_usd is None else replace(run, cost_usd=None)
-        return replace(run, cost_usd=bill.total, cost_basis="list-prices")
+        stated, unstated = _split_by_stated_cost(run)
+        bill = None if run.partial else self.bill(unstated)
+        stated_tokens = sum([step.usage.total_tokens for step in stated if step.usage])
+        if bill and bill.tokens and bill.tokens + stated_tokens == run.tokens:
+            cost_usd = bill.total + sum([step.cost_usd or 0 for step in stated])
+            return replace(run, cost_usd=cost_usd, cost_basis="list-prices")
+        note = self._why_unpriced(unstated) if run.tokens and not run.partial else None
+        notes = (*run.notes, note) if note and note not in run.notes else run.notes
+        return replace(run, cost_usd=None, notes=notes)
 
     def bill(self, steps: Iterable[Step]) -> Bill | None:
-        """None if a call that has usage has no price."""
-        fresh = cached = written = output = 0.0
-        tokens = 0
-        for _, _, usage, rates in self._charges(steps):
-            if rates is None:
+        """Return what the steps cost, or None if any part of a call's usage has no price."""
+        total = Bill()
+        for _, usage, tariff in self._charges(steps):
+            if tariff is None or usage.unread or tariff.part_without_rate(usage):
                 return None
-            tokens += usage.input_tokens + usage.output_tokens
-            for_an_hour = min(usage.cache_write_1h_tokens, usage.cache_write_tokens)
-            fresh += usage.fresh_tokens * rates.input
-            cached += usage.cached_tokens * rates.cached
-            written += (usage.cache_write_tokens - for_an_hour) * rates.cache_write
-            written += for_an_hour * rates.cache_write_1h
-            output += usage.output_tokens * rates.output
-        return Bill(
-            tokens=tokens,
-            fresh=fresh / _TOKENS_PER_RATE,
-            cached=cached / _TOKENS_PER_RATE,
-            written=written / _TOKENS_PER_RATE,
-            output=output / _TOKENS_PER_RATE,
-        )
+            tariff.add_to(total, usage)
+        return total
 
     def unpriced_models(self, run: Run) -> list[str]:
+        """Return the models that the run calls and that have no prices, with their tiers."""
         named = [step for step in run.steps if step.usage and step.name]
         return [
-            model if tier == "standard" else f"{model} ({tier})"
-            for model, tier, _, rates in self._charges(named)
-            if rates is None
+            model if usage.service_tier == "standard" else f"{model} ({usage.service_tier})"
+            for model, usage, tariff in self._charges(named)
+            if tariff is None
         ]
 
-    def _charges(
-        self, steps: Iterable[Step]
-    ) -> Iterator[tuple[str, ServiceTier, Usage, Rates | None]]:
-        """One for each call, or for each of its iterations, with the model that it went to."""
+    def _why_unpriced(self, steps: Iterable[Step]) -> Note | None:
+        for _, usage, tariff in self._charges(steps):
+            if usage.unread:
+                return Note(kind="cost-not-recorded", cure="unread-count", name=usage.unread)
+            if tariff and (part := tariff.part_without_rate(usage)):
+                return Note(kind="cost-not-recorded", cure="no-rate", name=part)
+        return None
+
+    def _charges(self, steps: Iterable[Step]) -> Iterator[tuple[str, Usage, Tariff | None]]:
+        """Yield each call, or each of its iterations, with the model that it went to."""
         for step in steps:
             usage = step.usage
             if usage is None or step.kind != "model":
                 continue
-            tier = usage.service_tier
-            if not usage.iterations:
-                yield step.name, tier, usage, self._rates(step.name, step.provider, tier, usage)
             for each in usage.iterations:
                 model = each.model or step.name
-                yield model, tier, each.usage, self._rates(model, step.provider, tier, each.usage)
+                tariff = self._tariff(model, step.provider, usage.service_tier)
+                yield model, replace(each.usage, service_tier=usage.service_tier), tariff
+            if usage.iterations:  # they cover its tokens, and leave it its fees
+                usage = Usage(
+                    total_tokens=0,
+                    service_tier=usage.service_tier,
+                    units=usage.units,
+                    special_rate=usage.special_rate,
+                    unread=usage.unread,
+                )
+            yield step.name, usage, self._tariff(step.name, step.provider, usage.service_tier)
 
-    def _rates(self, model: str, provider: str, tier: ServiceTier, usage: Usage) -> Rates | None:
+    def _tariff(self, model: str, provider: str, tier: ServiceTier) -> Tariff | None:
         key = (model, provider, tier)
         if key not in self._tariffs:
             self._tariffs[key] = self._look_up(*key)
-        for above_tokens, rates in self._tariffs[key] or ():
-            if usage.input_tokens > above_tokens:
-                return rates
-        return None
+        return self._tariffs[key]
 
-    def _look_up(
-        self, model: str, provider: str, tier: ServiceTier
-    ) -> list[tuple[int, Rates]] | None:
+    def _look_up(self, model: str, provider: str, tier: ServiceTier) -> Tariff | None:
         if not model:
             return None
         for name in _own_names(model.lower(), provider.lower()):
             for spelling in (name, _VERSION_SUFFIX.sub("", name)):
                 if spelling in self._own:
-                    return [(-1, self._own[spelling])]
-        from agentdiff_action.analysis.pricing.list_prices import (
-            tariff_of,  # its data is slow to load
-        )
+                    return Tariff([(-1, self._own[spelling])])
+        from agentdiff_action.analysis.pricing import list_prices  # its data is slow to load
 
-        return tariff_of(model, provider, tier, self._date)
+        return list_prices.tariff_of(model, provider, tier, self._date)
+
+
+def _split_by_stated_cost(run: Run) -> tuple[Sequence[Step], Sequence[Step]]:
+    """Return the steps whose provider stated their cost, and the others."""
+    if run.cost_basis != "stated" or not any(step.cost_usd for step in run.steps):
+        return (), run.steps
+    stated = [step for step in run.steps if step.cost_usd is not None]
+    return stated, [step for step in run.steps if step.cost_usd is None]
 
 
 def _own_names(model: str, provider: str) -> Iterator[str]:
-    """What a user may call a model in `prices`, the most exact first."""
+    """Yield what a user may call a model in `prices`, the most exact first."""
     if provider:
         yield f"{provider.partition('.')[0]}/{model}"
     name = model
@@ -134,7 +128,7 @@ def _own_names(model: str, provider: str) -> Iterator[str]:
 
 
 def _latest_day(runs: Iterable[Run]) -> datetime:
-    """At noon, since some providers charge less at night."""
+    """Return the day of the latest run, at noon, since some providers charge less at night."""
     ends_ms = [step.end_ms or step.start_ms or 0 for run in runs for step in run.steps[-1:]]
     with suppress(ValueError, OverflowError, OSError):
         latest = datetime.fromtimestamp(max(ends_ms, default=0) / 1000, UTC)

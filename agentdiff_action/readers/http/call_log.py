@@ -1,20 +1,21 @@
-"""HTTP exchanges → a Run."""
+"""Collect HTTP exchanges, and make a `Run` of the model calls among them."""
 
 from collections.abc import Sequence
 from fnmatch import fnmatchcase
 
 from msgspec.structs import replace
 
-from agentdiff_action.model.run import Run
+from agentdiff_action.model.run import Interruption, Run
 from agentdiff_action.providers.decoding import decode
 from agentdiff_action.providers.exchange import Exchange
 from agentdiff_action.readers.http.call_steps import run_of
 from agentdiff_action.readers.http.call_summary import (
-    Call,
-    Received,
+    HttpCall,
+    ReplySummary,
     summarise_reply,
     summarise_request,
 )
+from agentdiff_action.readers.http.relays import without_relays
 from agentdiff_action.readers.http.tool_results import ToolUse
 
 
@@ -26,72 +27,101 @@ class CallLog:
 
     def __init__(self, ignore_models: Sequence[str] = ()) -> None:
         self._ignored_patterns = [pattern.lower() for pattern in ignore_models]
-        self._ignored_aliases: set[str] = set()
-        self._calls: list[Call] = []
-        self._polled: dict[str, tuple[Received, float | None]] = {}  # by the response's id
+        self._calls: list[HttpCall] = []
+        self._polled: dict[str, tuple[ReplySummary, float | None]] = {}  # by the response's id
         self._results: dict[ToolUse, ToolUse] = {}
 
     def add(self, exchange: Exchange) -> bool:
-        """Returns whether it was a model call, and not one to ignore."""
+        """Add an exchange. Return whether it was a model call, and not one to ignore."""
         decoded = decode(exchange)
         if decoded is None:
             return False
-        served_model = decoded.reply.model if decoded.reply else ""
-        if self._is_ignored(decoded.requested_model) or self._is_ignored(served_model):
-            self._ignored_aliases.add(decoded.requested_model)
-            return False
         try:
-            received = summarise_reply(decoded.reply) if decoded.reply else None
-            sent = summarise_request(decoded.request, self._results) if decoded.request else None
+            reply = summarise_reply(decoded.reply) if decoded.reply else None
+            request = summarise_request(decoded.request, self._results) if decoded.request else None
         except RecursionError:
-            sent = received = None
+            request = reply = None
         if decoded.kind == "poll":
-            if received and received.id and not received.unfinished:
-                self._polled.setdefault(received.id, (received, exchange.end_ms))
+            if reply and reply.id and not reply.unfinished:
+                self._polled.setdefault(reply.id, (reply, exchange.end_ms))
             return False
-        call = Call(
+        call = HttpCall(
             requested_model=decoded.requested_model,
             provider=decoded.provider,
+            server=decoded.server,
             endpoint=decoded.endpoint,
-            certain=decoded.kind == "call",
+            is_local=decoded.is_local,
+            tap=exchange.tap,
+            is_certain=decoded.kind != "attempt",
+            is_unknown_api=decoded.kind == "unknown-api",
+            is_ignored=self._ignores(decoded.requested_model, reply.model if reply else ""),
             body_hash=hash(exchange.request_body),
             start_ms=exchange.start_ms,
             end_ms=exchange.end_ms,
-            sent=sent,
-            received=received,
+            request=request,
+            reply=reply,
         )
         self._calls.append(call)
-        return call.certain
+        return call.is_certain and not call.is_ignored
 
     def run(self, format: str, *, broke_off: bool = False) -> Run | None:
-        """None if there was no model call."""
-        calls = [self._with_polled_reply(call) for call in self._model_calls()]
-        return replace(run_of(calls, broke_off), format=format) if calls else None
+        """Return the run, or None if there was no model call."""
+        calls = self._model_calls()
+        counted = _without_ignored(calls)
+        if not counted:
+            return None
+        return replace(run_of(counted, broke_off, _final_outage(calls)), format=format)
 
     def ends_in_mid_reply(self) -> bool:
-        """Whether the last call to start never got the end of its reply."""
-        calls = sorted(self._model_calls(), key=lambda call: call.start_ms or 0)
-        received = self._with_polled_reply(calls[-1]).received if calls else None
-        return bool(received and received.unfinished)
+        """Return whether the last call to start never got the end of its reply."""
+        calls = _without_ignored(self._model_calls())
+        return bool(calls and calls[-1].reply and calls[-1].reply.unfinished)
 
-    def _is_ignored(self, model: str) -> bool:
-        return any(fnmatchcase(model.lower(), pattern) for pattern in self._ignored_patterns)
+    def _ignores(self, *models: str) -> bool:
+        patterns = self._ignored_patterns
+        return any(fnmatchcase(model.lower(), pattern) for model in models for pattern in patterns)
 
-    def _model_calls(self) -> list[Call]:
-        endpoints = {call.endpoint for call in self._calls if call.certain}
+    def _model_calls(self) -> list[HttpCall]:
+        """Return each call once, in the order of their start, or without times as they came."""
+        calls = [self._with_polled_reply(call) for call in self._calls]
+        if all(call.start_ms is not None for call in calls):
+            calls.sort(key=lambda call: call.start_ms or 0)
+        endpoints = {call.endpoint for call in calls if call.is_certain}
         return [
-            call
-            for call in self._calls
-            if call.endpoint in endpoints and not self._is_ignored_by_alias(call)
+            call for call in without_relays(calls) if call.is_certain or call.endpoint in endpoints
         ]
 
-    def _is_ignored_by_alias(self, call: Call) -> bool:
-        """A call that failed names no served model, but others that asked for the same one do."""
-        served_model = call.received.model if call.received else ""
-        return not served_model and call.requested_model in self._ignored_aliases
-
-    def _with_polled_reply(self, call: Call) -> Call:
-        if call.received and call.received.unfinished and call.received.id in self._polled:
-            received, end_ms = self._polled[call.received.id]
-            return replace(call, received=received, end_ms=end_ms)
+    def _with_polled_reply(self, call: HttpCall) -> HttpCall:
+        if call.reply and call.reply.unfinished and call.reply.id in self._polled:
+            reply, end_ms = self._polled[call.reply.id]
+            return replace(call, reply=reply, end_ms=end_ms)
         return call
+
+
+def _without_ignored(calls: list[HttpCall]) -> list[HttpCall]:
+    """Leave out ignored models. A failed call names no served model, so its request must tell."""
+    aliases = {call.requested_model for call in calls if call.is_ignored}
+    return [
+        call
+        for call in calls
+        if not call.is_ignored
+        and ((call.reply and call.reply.model) or call.requested_model not in aliases)
+    ]
+
+
+def _final_outage(calls: list[HttpCall]) -> Interruption | None:
+    """Return the provider's failure that the run ended on, if it did.
+
+    That is the last call's, or that of a parallel call which nothing came after. An ignored
+    model's counts too: a test whose judge was down says nothing about the agent.
+    """
+    last = calls[-1]
+    if last.reply and last.reply.failed:
+        return last.reply.outage
+    for call in reversed(calls):
+        outage = call.reply.outage if call.reply else None
+        is_final = call.end_ms is not None and call.end_ms > (last.start_ms or call.end_ms)
+        # With no status, it may be a call that the agent dropped when another came back first.
+        if outage and outage.status and is_final:
+            return outage
+    return None

@@ -1,146 +1,153 @@
-"""A run's model calls → its steps, and what they cannot tell."""
+"""Turn a run's model calls into its steps."""
+
+from collections import Counter
+from collections.abc import Sequence
 
 from msgspec.structs import replace
 
 from agentdiff_action.model.notes import Hint
-from agentdiff_action.model.run import RequestSizes, Run, Step
-from agentdiff_action.readers.http.call_summary import Call, Received, Sent
-from agentdiff_action.readers.http.request_sizes import History
-from agentdiff_action.readers.http.tool_results import Trajectory
-from agentdiff_action.readers.measure import MissingData, ReportedTotals, is_answer_tool, measure
+from agentdiff_action.model.run import Interruption, RequestSizes, Run, Step, tool_key
+from agentdiff_action.readers.http.call_gaps import missing_from
+from agentdiff_action.readers.http.call_summary import HttpCall, ReplySummary, RequestSummary
+from agentdiff_action.readers.http.request_sizes import HistorySizes
+from agentdiff_action.readers.http.tool_results import ToolUse, Trajectory
+from agentdiff_action.readers.measure import ReportedTotals, measure
+from agentdiff_action.readers.safe_names import is_tool_identifier
 
 
-def run_of(calls: list[Call], broke_off: bool) -> Run:
-    """Calls are put in the order of their start. Without times, they stay as they came."""
+def run_of(calls: Sequence[HttpCall], broke_off: bool, interruption: Interruption | None) -> Run:
+    """Return the run that these calls make, in their order."""
     times_ms = [ms for call in calls for ms in (call.start_ms, call.end_ms) if ms is not None]
-    if all(call.start_ms is not None for call in calls):
-        calls = sorted(calls, key=lambda call: call.start_ms or 0)
     if calls[-1].end_ms is None or any(call.start_ms is None for call in calls):
         times_ms = []  # they would measure a part of the run
     calls = _with_cut_replies_judged(calls, broke_off)
-    steps, request_missed = _steps(calls)
-    lacks = _lacks(calls, steps, request_missed)
+    steps, unread_results = _steps(calls)
     return measure(
-        steps,
+        _without_garbled_names(steps, calls),
         times_ms=times_ms,
-        reported=ReportedTotals(unfinished=broke_off),
-        missing=lacks,
-        tools_named_by_model=True,
+        reported=ReportedTotals(unfinished=broke_off, interruption=interruption),
+        missing=missing_from(calls, steps, unread_results),
     )
 
 
-def _with_cut_replies_judged(calls: list[Call], broke_off: bool) -> list[Call]:
-    """A reply without its end failed if the request was sent again, or the run broke off there.
+def _with_cut_replies_judged(calls: Sequence[HttpCall], broke_off: bool) -> list[HttpCall]:
+    """Mark a reply without its end as failed if it was retried, or if the run stopped there.
 
     Otherwise the agent had read enough. The usage is then unknown, as any so far is too low.
     """
     last_sent_at = {call.body_hash: place for place, call in enumerate(calls)}
     judged = []
     for place, call in enumerate(calls):
-        received = call.received
-        if received and received.unfinished and not received.failed:
+        reply = call.reply
+        if reply and reply.unfinished and not reply.failed:
             retried = last_sent_at[call.body_hash] > place
             if retried or (broke_off and place == len(calls) - 1):
-                received = replace(received, failed=True)
+                reply = replace(reply, failed=True)
             else:
-                received = replace(received, usage=None)
-        judged.append(replace(call, received=received))
+                reply = replace(reply, usage=None)
+        judged.append(replace(call, reply=reply))
     return judged
 
 
-def _steps(calls: list[Call]) -> tuple[list[Step], bool]:
-    """Also returns whether a request that may have held a tool's result could not be read."""
+def _steps(calls: Sequence[HttpCall]) -> tuple[list[Step], Hint | None]:
+    """Return the steps, and why a tool's result could not be read, if one could not."""
     trajectory = Trajectory()
-    stored: dict[str, History] = {}  # what the server holds, by a reply's or a conversation's id
-    request_missed = False
+    stored: dict[str, HistorySizes] = {}  # what the server holds, by a reply's or conversation's id
+    latest_tools: dict[int, range] = {}  # the steps that each conversation's last reply asked for
+    unread_results: Hint | None = None
     for call in calls:
-        sent, received = call.sent, call.received
+        request, reply = call.request, call.reply
         sizes = None
-        if sent:
-            trajectory.answer(sent.results, call.start_ms)
-            sizes = _request_sizes(sent, received, stored, trajectory.tool_names)
-        step = Step(
-            kind="model",
-            name=_model_name(call),
-            failed=bool(received and received.failed),
-            start_ms=call.start_ms,
-            end_ms=call.end_ms,
-            usage=received.usage if received else None,
-            cost_usd=received.cost_usd if received else None,
-            provider=call.provider,
-            request=sizes,
-        )
-        if not sent and not step.failed and trajectory.awaits_results:
-            request_missed = True
-        if received and not received.failed:
-            trajectory.add(step, received.calls)
-            trajectory.answer(received.results, None)
-        else:  # the tools that a failed reply began to ask for never ran
-            trajectory.add(step, ())
-    return trajectory.steps, request_missed
+        if request:
+            trajectory.answer(request.results, call.start_ms)
+            sizes = _request_sizes(request, reply, stored, trajectory.tool_names)
+            tools = latest_tools.pop(request.conversation, range(0))
+            failed = request.text_result == "failed"
+            if request.text_result == "unknown" or (failed and len(tools) > 1):
+                unread_results = "results-in-text"
+            elif request.text_result:
+                trajectory.settle(tools, failed=failed, time_ms=call.start_ms)
+        elif not call.failed and trajectory.awaits_results:
+            unread_results = unread_results or "request-unreadable"
+
+        # The tools that a failed reply began to ask for never ran.
+        answered = reply if reply and not reply.failed else None
+        tools = trajectory.add(_model_step(call, sizes), answered.calls if answered else ())
+        if answered:
+            trajectory.answer(answered.results, None)
+        if answered and request:
+            latest_tools[request.conversation] = tools
+    return trajectory.steps, unread_results
+
+
+def _model_step(call: HttpCall, sizes: RequestSizes | None) -> Step:
+    served_model = call.reply.model if call.reply else ""
+    if call.provider == "aws":  # Bedrock prices by its own id, which a reply does not repeat
+        name = call.requested_model or served_model
+    else:
+        name = served_model or call.requested_model
+    return Step(
+        kind="model",
+        name=name,
+        failed=call.failed,
+        start_ms=call.start_ms,
+        end_ms=call.end_ms,
+        usage=call.reply.usage if call.reply else None,
+        cost_usd=call.reply.cost_usd if call.reply else None,
+        provider=call.provider,
+        request=sizes,
+    )
 
 
 def _request_sizes(
-    sent: Sent, received: Received | None, stored: dict[str, History], tool_names: dict[str, str]
+    request: RequestSummary,
+    reply: ReplySummary | None,
+    stored: dict[str, HistorySizes],
+    tool_names: dict[str, str],
 ) -> RequestSizes | None:
-    """None where the server adds a part that was never seen. Notes what the server now stores."""
-    if sent.stored_prompt or (sent.previous_reply_id and sent.previous_reply_id not in stored):
+    """Return a request's sizes, and add to `stored` what the server now holds.
+
+    Returns None where the server adds a part that was never seen.
+    """
+    previous_id = request.previous_reply_id
+    if request.stored_prompt or (previous_id and previous_id not in stored):
         return None
-    history = sent.history
-    if earlier := stored.get(sent.previous_reply_id or sent.conversation_id):
+    history = request.history
+    if earlier := stored.get(previous_id or request.conversation_id):
         history = earlier + history
-    for call_id, size in sent.unnamed_result_chars.items():
+    for call_id, size in request.unnamed_result_chars.items():
         name = tool_names.get(call_id)
-        history += History(result_chars={name: size}) if name else History(user_chars=size)
-    if received and not received.failed:
-        for key in filter(None, (received.id, sent.conversation_id)):
-            stored[key] = history + History(model_chars=received.chars)
-    return history.sent_with(sent.instructions_chars, sent.tool_definitions_chars)
+        history += (
+            HistorySizes(result_chars={name: size}) if name else HistorySizes(user_chars=size)
+        )
+    if reply and not reply.failed:
+        for key in filter(None, (reply.id, request.conversation_id)):
+            stored[key] = history + HistorySizes(model_chars=reply.chars)
+    return history.sent_with(request.instructions_chars, request.tool_definitions_chars)
 
 
-def _model_name(call: Call) -> str:
-    served_model = call.received.model if call.received else ""
-    if call.provider == "aws":  # Bedrock prices by its own id, which a reply does not repeat
-        return call.requested_model or served_model
-    return served_model or call.requested_model
-
-
-def _lacks(calls: list[Call], steps: list[Step], request_missed: bool) -> MissingData:
-    results_in_text = any(call.sent and call.sent.results_in_text for call in calls)
-    has_tools = any(step.kind == "tool" and not is_answer_tool(step.name) for step in steps)
-    lacks = MissingData(usage_hint=_usage_hint(calls))
-    if not all(call.received for call in calls):
-        return replace(lacks, tool_calls=True, tools_hint="reply-unreadable")
-    if _acts_on_call_in_text(calls) or (results_in_text and not has_tools):
-        return replace(lacks, tool_calls=True, tools_hint="tools-in-text")
-    if results_in_text:
-        return replace(lacks, tool_results=True, tools_hint="results-in-text")
-    if request_missed:
-        return replace(lacks, tool_results=True, tools_hint="request-unreadable")
-    return lacks
-
-
-def _acts_on_call_in_text(calls: list[Call]) -> bool:
-    """Return whether a reply wrote a tool call as text, and a later request holds one more."""
-    known_before = None  # those in the request of that reply, as in a framework's instructions
+def _without_garbled_names(steps: Sequence[Step], calls: Sequence[HttpCall]) -> list[Step]:
+    """Drop each tool's name that is free text, or that the model made up."""
+    offered = {key for call in calls if call.request for key in call.request.tool_keys}
+    made_up: set[str] = set()
     for call in calls:
-        if known_before is not None and (not call.sent or call.sent.calls_in_text > known_before):
-            return True
-        if call.received and call.received.calls_in_text:
-            known_before = call.sent.calls_in_text if call.sent else 0
-    return False
+        if call.request and call.request.tool_keys:
+            uses: tuple[ToolUse, ...] = call.reply.calls if call.reply else ()
+            made_up |= {use.name for use in uses if not use.hosted}
+    made_up = {name for name in made_up if tool_key(name) not in offered}
 
+    def safe(name: str) -> str:
+        return name if is_tool_identifier(name) and name not in made_up else ""
 
-def _usage_hint(calls: list[Call]) -> Hint:
-    """For the first call that lacks its usage."""
-    for call in calls:
-        if call.received is None:
-            return "reply-unreadable"
-        if call.received.usage or call.received.failed:
-            continue
-        if call.sent and call.sent.usage_not_requested:
-            return "stream-without-usage"
-        if call.received.unfinished:
-            return "stream-closed-early"
-        break
-    return "reply-without-usage"
+    safe_steps = []
+    for step in steps:
+        if step.kind == "tool":
+            step = replace(step, name=safe(step.name))
+        elif step.request:
+            result_chars: Counter[str] = Counter()
+            for name, size in step.request.tool_results_chars.items():
+                result_chars[safe(name)] += size
+            sizes = replace(step.request, tool_results_chars=dict(result_chars))
+            step = replace(step, request=sizes)
+        safe_steps.append(step)
+    return safe_steps

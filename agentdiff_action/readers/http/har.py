@@ -9,13 +9,14 @@ from agentdiff_action.json_values import (
     blocks,
     dig,
     embedded,
+    identifier,
     instant_ms,
     mapping,
     records,
     text,
 )
 from agentdiff_action.model.run import Run
-from agentdiff_action.providers.exchange import Exchange
+from agentdiff_action.providers.exchange import Exchange, telling_headers
 from agentdiff_action.readers.format import Format, Source
 from agentdiff_action.readers.http.recordings import (
     bytes_of,
@@ -54,7 +55,7 @@ def _is_socket_to_a_model(entry: Json) -> bool:
 
 
 def _once_each(entries: list[Json]) -> Iterator[Json]:
-    """Exports that overlap share entries when they are merged."""
+    """Yield each entry once. Exports that overlap share entries when they are merged."""
     by_start: dict[tuple[str, str], Json] = {}
     for entry in entries:
         started = text(entry.get("startedDateTime"))
@@ -70,13 +71,15 @@ def _exchange(entry: Json) -> Exchange:
     end_ms = None
     if start_ms is not None and duration_ms is not None:
         end_ms = start_ms + duration_ms
+    headers = _headers(response)
     return Exchange(
         url=text(request.get("url")),
         request_body=_body(mapping(request.get("postData"))),
-        request_encoding=_content_encoding(request),
+        request_encoding=_headers(request).get("content-encoding", ""),
         status=status_of(response.get("status")),
         response_body=_body(mapping(response.get("content"))),
-        response_encoding=_content_encoding(response),
+        response_encoding=headers.get("content-encoding", ""),
+        response_headers=telling_headers(headers),
         start_ms=start_ms,
         end_ms=end_ms,
     )
@@ -90,11 +93,9 @@ def _body(content: Json) -> bytes:
     return b"".join(map(from_base64, chunks))
 
 
-def _content_encoding(message: Json) -> str:
-    for header in blocks(message.get("headers")):
-        if text(header.get("name")).lower() == "content-encoding":
-            return text(header.get("value"))
-    return ""
+def _headers(message: Json) -> dict[str, str]:
+    listed = blocks(message.get("headers"))
+    return {text(each.get("name")).lower(): identifier(each.get("value")) for each in listed}
 
 
 FORMAT = Format("har", _matches, _read, extensions=(".har",))

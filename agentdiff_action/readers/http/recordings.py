@@ -12,6 +12,7 @@ from agentdiff_action.providers.exchange import Exchange
 
 
 def read_exchanges(exchanges: Iterable[Exchange]) -> list[Run]:
+    """Return the one run that a file's exchanges make."""
     from agentdiff_action.readers.http.call_log import CallLog  # other formats need none of it
 
     log = CallLog()
@@ -27,17 +28,17 @@ def read_exchanges(exchanges: Iterable[Exchange]) -> list[Run]:
 
 
 def may_call_a_model(method: object) -> bool:
-    """A browser's preflight has a model's address, and is no call. A GET may be a poll."""
+    """Return False for a browser's preflight and the like. A GET may be a poll."""
     return text(method).upper() not in ("OPTIONS", "HEAD", "CONNECT", "DELETE")
 
 
 def status_of(code: object) -> int | None:
-    """Where no reply came, recorders write 0, -1 or nothing."""
+    """Return an HTTP status, or None where no reply came, for which recorders write 0 or -1."""
     return None if _is_negative(code) else count(code, "status") or None
 
 
 def elapsed_ms(time: object) -> float | None:
-    """A HAR file has -1 for a time that it does not know."""
+    """Return a duration, or None for a HAR file's -1."""
     return None if _is_negative(time) else amount(time, "time")
 
 
@@ -46,11 +47,12 @@ def _is_negative(value: object) -> bool:
 
 
 def bytes_of(body: object) -> bytes:
+    """Return a body that was saved as text or as bytes."""
     return body if isinstance(body, bytes) else text(body).encode(errors="replace")
 
 
 def from_base64(body: object) -> bytes:
-    """A damaged body is an empty one, which the run then notes."""
+    """Decode a body. A damaged one becomes empty, which the run then notes."""
     try:
         return base64.b64decode(text(body))
     except ValueError:

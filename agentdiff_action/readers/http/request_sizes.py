@@ -17,13 +17,9 @@ _SIGNATURE = re.compile(r'"(?:signature|thoughtSignature|thought_signature)":"[\
 _ENCODER = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"), check_circular=False)
 
 
-def as_text(value: object) -> str:
-    return _ENCODER.encode(value) if value else ""
-
-
 def chars(value: object) -> int:
-    """The length of its JSON, but for base64, which a model is not sent as text."""
-    source = as_text(value)
+    """Return the length of a value's JSON, but for base64, which a model is not sent as text."""
+    source = _ENCODER.encode(value) if value else ""
     media = 0
     if '"data' in source or 'bytes":' in source or '"file_data"' in source:
         source, media = _MEDIA.subn("", source)
@@ -32,7 +28,7 @@ def chars(value: object) -> int:
     return len(source) + media * _MEDIA_CHARS
 
 
-class History(Struct, frozen=True, kw_only=True):
+class HistorySizes(Struct, frozen=True, kw_only=True):
     """The sizes of a conversation's turns, which a server may store and put before new ones."""
 
     system_chars: int = 0
@@ -40,8 +36,8 @@ class History(Struct, frozen=True, kw_only=True):
     user_chars: int = 0
     result_chars: dict[str, int] = {}  # by the tool's name
 
-    def __add__(self, other: "History") -> "History":
-        return History(
+    def __add__(self, other: "HistorySizes") -> "HistorySizes":
+        return HistorySizes(
             system_chars=self.system_chars + other.system_chars,
             model_chars=self.model_chars + other.model_chars,
             user_chars=self.user_chars + other.user_chars,
@@ -49,6 +45,7 @@ class History(Struct, frozen=True, kw_only=True):
         )
 
     def sent_with(self, instructions_chars: int, tool_definitions_chars: int) -> RequestSizes:
+        """Return the sizes of a request that sends this history."""
         return RequestSizes(
             instructions_chars=instructions_chars + self.system_chars,
             tool_definitions_chars=tool_definitions_chars,

@@ -18,6 +18,7 @@ class _Loader(yaml.CSafeLoader):
 
 
 def load_yaml(data: bytes) -> Any:
+    """Parse a cassette. Raises `TraceError`, whose message quotes nothing of the file."""
     try:
         _refuse_explosive(data)
         return yaml.load(data, _Loader)
@@ -31,7 +32,7 @@ def load_yaml(data: bytes) -> Any:
 
 
 def _refuse_explosive(data: bytes) -> None:
-    """Work out its depth, and its size with every alias written out, before any of it is built."""
+    """Check the depth, and the size with every alias written out, before any of it is built."""
     limit = _MAX_GROWTH * len(data) + _SMALL_BYTES
     size = 0
     size_by_anchor: dict[str | None, int] = {}
@@ -59,6 +60,8 @@ def _plain(loader: _Loader, node: yaml.Node) -> object:
     if isinstance(node, yaml.MappingNode):
         return loader.construct_mapping(node)
     if isinstance(node, yaml.SequenceNode):
+        if node.tag.endswith("str") and len(node.value) == 1:  # such as aiohttp's `istr` headers
+            return loader.construct_object(node.value[0])
         return loader.construct_sequence(node)
     return node.value
 

@@ -1,11 +1,11 @@
-"""Which result answers which tool call.
+"""Pair each tool's result with its call.
 
 Calls are taken from replies. Their results come in later requests, which repeat the whole history,
 and in which a framework may have made up the ids or rewritten the arguments.
 """
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -25,15 +25,22 @@ class ToolUse(Struct, frozen=True, kw_only=True):
     name: str
     arguments_id: int | None
     failed: bool
+    hosted: bool = False
 
 
 def call_of(call: ToolCall) -> ToolUse:
-    arguments_id = fingerprint(call.arguments)
-    return ToolUse(id=call.id, name=call.name, arguments_id=arguments_id, failed=call.failed)
+    """Return a call without its arguments."""
+    return ToolUse(
+        id=call.id,
+        name=call.name,
+        arguments_id=fingerprint(call.arguments),
+        failed=call.failed,
+        hosted=call.hosted,
+    )
 
 
 def paired_results(turns: Sequence[Turn]) -> Iterator[tuple[ToolUse, ToolResult]]:
-    """Each result, with what the same turns say of its call."""
+    """Yield each result, with what the same turns say of its call."""
     unanswered: list[ToolCall] = []
     for turn in turns:
         unanswered += turn.calls
@@ -72,7 +79,8 @@ class Trajectory:
     def awaits_results(self) -> bool:
         return bool(self._unanswered)
 
-    def add(self, model_call: Step, tools: Sequence[ToolUse]) -> None:
+    def add(self, model_call: Step, tools: Sequence[ToolUse]) -> range:
+        """Add a model call with the tools that it asks for, and return the tools' indexes."""
         asker = len(self.steps)
         self.steps.append(model_call)
         for index, tool in enumerate(tools, start=asker + 1):
@@ -88,6 +96,7 @@ class Trajectory:
             self._unanswered[index] = asker
             for key in _keys(tool):
                 self._calls_by_key[key].append(index)
+        return range(asker + 1, len(self.steps))
 
     def answer(self, results: Sequence[ToolUse], time_ms: float | None) -> None:
         """Take the results in one request. The new ones are its last, so it is read backwards."""
@@ -101,9 +110,15 @@ class Trajectory:
             # Without an id, an old result could pass for the answer to another thread's call.
             if key[0] != "id" and asker not in (None, self._unanswered[index]):
                 continue
-            asker = self._unanswered.pop(index)
-            step = self.steps[index]
-            self.steps[index] = replace(step, failed=step.failed or result.failed, end_ms=time_ms)
+            asker = self._unanswered[index]
+            self.settle([index], failed=result.failed, time_ms=time_ms)
+
+    def settle(self, indexes: Iterable[int], *, failed: bool, time_ms: float | None) -> None:
+        """Record that these tools have returned, unless that is known already."""
+        for index in indexes:
+            if self._unanswered.pop(index, None) is not None:
+                step = self.steps[index]
+                self.steps[index] = replace(step, failed=step.failed or failed, end_ms=time_ms)
 
     def _latest_unanswered(self, key: _Key) -> int | None:
         calls = self._calls_by_key[key]
@@ -113,7 +128,7 @@ class Trajectory:
 
 
 def _keys(use: ToolUse) -> list[_Key]:
-    """The ways to know a call, the surest first. Some servers give many calls one id."""
+    """Return the ways to recognise a call, the surest first. Ids can repeat."""
     by_name: list[_Key] = [("name", use.name, use.arguments_id), ("name", use.name)]
     if not use.id:
         return by_name

@@ -1,4 +1,4 @@
-"""VCR cassettes, in YAML or JSON: vcrpy's, its users' own spellings, Ruby's and Go's.
+"""VCR cassettes, in YAML or JSON: vcrpy's, its users' own spellings, Ruby's, R's and Go's.
 
 They hold no times, but for Ruby's `recorded_at`, which is too coarse to give a latency.
 """
@@ -8,9 +8,18 @@ import re
 from itertools import zip_longest
 
 from agentdiff_action.errors import TraceError
-from agentdiff_action.json_values import Json, blocks, dig, first, mapping, records, text
+from agentdiff_action.json_values import (
+    Json,
+    blocks,
+    dig,
+    first,
+    identifier,
+    mapping,
+    records,
+    text,
+)
 from agentdiff_action.model.run import Run
-from agentdiff_action.providers.exchange import Exchange
+from agentdiff_action.providers.exchange import Exchange, telling_headers
 from agentdiff_action.readers.format import File, FileFormat, Format, Source
 from agentdiff_action.readers.http.recordings import (
     bytes_of,
@@ -73,19 +82,24 @@ def _url(request: Json) -> str:
 
 
 def _exchange(request: Json, response: Json) -> Exchange:
+    headers = _headers(response)
     return Exchange(
         url=_url(request),
         request_body=_body(request),
-        request_encoding=_content_encoding(request),
+        request_encoding=_headers(request).get("content-encoding", ""),
         status=status_of(_status(response)),
         response_body=_body(response),
-        response_encoding=_content_encoding(response),
+        response_encoding=headers.get("content-encoding", ""),
+        response_headers=telling_headers(headers),
     )
 
 
 def _status(response: object) -> object:
-    """Before version 6, vcrpy wrote httpx's replies with `status_code`. Go writes `code`."""
-    return dig(response, "status", "code") or first(mapping(response), "status_code", "code")
+    """Return the status, which vcrpy nests, R writes bare, and Go and old vcrpy put beside it."""
+    fields = mapping(response)
+    code = dig(fields, "status", "code") or dig(fields, "status", "status_code")
+    bare = identifier(fields.get("status")).partition(" ")[0]  # Go's is "200 OK"
+    return code or first(fields, "status_code", "code") or (bare if bare.isdecimal() else None)
 
 
 def _body(message: Json) -> bytes:
@@ -101,12 +115,13 @@ def _body(message: Json) -> bytes:
     return json.dumps(body, default=str, skipkeys=True).encode()  # aiohttp's `json=`, as given
 
 
-def _content_encoding(message: Json) -> str:
+def _headers(message: Json) -> dict[str, str]:
+    headers = {}
     for name, value in mapping(message.get("headers")).items():
-        if text(name).lower() == "content-encoding":
-            values = value if isinstance(value, list) else [value]
-            return ", ".join(bytes_of(each).decode(errors="replace") for each in values)
-    return ""
+        values = value if isinstance(value, list) else [value]
+        texts = (identifier(each) or bytes_of(each).decode(errors="replace") for each in values)
+        headers[text(name).lower()] = ", ".join(texts)
+    return headers
 
 
 FORMAT = Format("vcr", _matches, lambda source: _read(source.top))

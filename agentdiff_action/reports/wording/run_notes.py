@@ -3,20 +3,25 @@
 from agentdiff_action.model.notes import Hint, Note, NoteKind
 
 _SENTENCES: dict[NoteKind, str] = {
-    "tokens-not-recorded": "Tokens are not recorded{extent}: {cure}.",
+    "tokens-not-recorded": "Tokens are not recorded{extent}: {hint}.",
+    "cost-not-recorded": "Cost is not recorded: {hint}.",
+    "unknown-ending": (
+        "A reply ended for an unknown reason{name}, which may be a failure, "
+        "so wasted steps are not recorded."
+    ),
     "latency-not-recorded": (
         "Latency is not recorded: save the run with `record`, or add a top-level `latency_ms`."
     ),
-    "latency-left-out": "Latency is left out: {cure}.",
+    "latency-left-out": "Latency is left out: {hint}.",
     "models-not-recorded": (
         "Model calls are not recorded, so neither are steps: instrument the model client too."
     ),
     "tools-not-recorded": (
-        "Tool calls are not recorded, so neither are steps or wasted steps: {cure}."
+        "Tool calls are not recorded, so neither are steps or wasted steps: {hint}."
     ),
     "failures-not-recorded": (
         "A tool that was asked for has no recorded result, so wasted steps are not recorded: "
-        "check that the tool exists, and {cure}."
+        "check that the tool exists, and {hint}."
     ),
     "unlisted-calls": (
         "The run made model calls that its messages do not list, as sub-agents do, "
@@ -26,7 +31,11 @@ _SENTENCES: dict[NoteKind, str] = {
         "Sub-agents worked in log files of their own that are missing here, "
         "so this run's steps and tokens are too low, and are not compared."
     ),
-    "recording-incomplete": "The recording is incomplete, so its totals are not recorded: {cure}.",
+    "recording-incomplete": "The recording is incomplete, so its totals are not recorded: {hint}.",
+    "damaged-lines": (
+        "{count} of the log's lines could not be read, so its steps are not recorded. "
+        "The totals come from its result line."
+    ),
     "several-traces": (
         "The file holds {count} unrelated traces, which are counted whole, as one run: "
         "`case-from` can split them."
@@ -101,6 +110,14 @@ _HINTS: dict[Hint | None, str] = {
     ),
     "outlived-command": "the command ended during a model call; let it wait for what it starts",
     "request-unreadable": "that the recording keeps the requests' bodies",
+    "calls-differ": (
+        "a request repeats other tool calls than the reply before it held; save the agent's spans"
+    ),
+    "unread-count": (
+        "a reply's usage has a figure that could not be accounted for{name}; "
+        "a newer release may read it"
+    ),
+    "no-rate": "the price list has no rate for a part of a call{name}",
     "opencode-step-finish": "let the run end, as a call's usage comes with its `step-finish`",
     "unknown-content": "a reply holds content of an unknown type; save the agent's spans",
     "calls-in-text": "the model asks for tools in plain text; save the agent's spans",
@@ -129,5 +146,8 @@ _HINTS: dict[Hint | None, str] = {
 
 
 def note_text(note: Note) -> str:
+    """Return a note as one or more sentences."""
     extent = f" for {note.count} of {note.out_of} model calls" if note.out_of else ""
-    return _SENTENCES[note.kind].format(count=note.count, extent=extent, cure=_HINTS[note.cure])
+    name = f" (`{note.name}`)" if note.name else ""
+    hint = _HINTS[note.cure].format(name=name)
+    return _SENTENCES[note.kind].format(count=note.count, extent=extent, name=name, hint=hint)
