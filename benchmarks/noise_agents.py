@@ -49,7 +49,7 @@ class Trial:
             steps.append(Step(kind="model", usage=usage))
             steps += [Step(kind="tool", name=tool) for tool in turn.tools]
         return measure(
-            steps, stated=ReportedTotals(success=self.success, latency_ms=self.latency_ms)
+            steps, reported=ReportedTotals(success=self.success, latency_ms=self.latency_ms)
         )
 
 

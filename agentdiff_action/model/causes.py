@@ -1,13 +1,16 @@
 """What the tokens cost, and where a change in them comes from."""
 
 from collections.abc import Mapping
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 from msgspec import Struct
 
 from agentdiff_action.model.locations import Location
 from agentdiff_action.model.measures import MeasureName
 from agentdiff_action.model.totals import Evidence, PartKind, Total
+
+if TYPE_CHECKING:
+    from agentdiff_action.model.gates import Spike
 
 CauseKind = Literal[
     "instructions",
@@ -73,7 +76,7 @@ class Finding(Struct, frozen=True, kw_only=True):
 
 
 class Spending(Struct, frozen=True, kw_only=True):
-    """What one pass of the suite really takes on one side: the mean of all runs, bad ones too."""
+    """What a suite run really spends on one side: the mean of all runs, bad ones too."""
 
     tokens: float | None
     cost_usd: float | None
@@ -82,10 +85,14 @@ class Spending(Struct, frozen=True, kw_only=True):
 
 
 class SpendingTotal(Struct, frozen=True, kw_only=True):
-    """Whether one pass really takes more or less, which the medians of good runs can hide."""
+    """Whether a suite run really spends more or less, which the medians of good runs can hide."""
 
-    measure: MeasureName  # cost, or else tokens
+    measure: MeasureName  # cost or tokens
     a: float
     b: float
     evidence: Evidence
-    beyond_tolerance: bool
+    beyond_tolerance: bool  # either way
+    regressed: bool = False  # it is watched, and really rose by more than the tolerance
+    needs_more_runs: bool = False  # it rose so, but by too few runaways to rule out chance
+    runaways: tuple["Spike", ...] = ()  # single runs of B far above all of A's, the largest first
+    cases: tuple[str, ...] = ()  # where it rose, the most first

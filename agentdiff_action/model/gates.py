@@ -14,6 +14,7 @@ class Spike(Struct, frozen=True, kw_only=True):
     measure: MeasureName
     a: float
     b: float
+    run: int = 0  # the index of the run of B that shows it
 
 
 class Overrun(Struct, frozen=True, kw_only=True):

@@ -9,6 +9,8 @@ from agentdiff_action.model.measures import MeasureName
 
 Evidence = Literal["real", "mixed", "within noise", "too few runs to tell"]
 PartKind = Literal["opening-prompt", "calls", "output", "tool-results"]
+# Of a growth: it raises the total; fewer turns may or may not repay it; or they clearly do.
+Outlook = Literal["grows", "unclear", "repaid"]
 
 
 class Estimate(Struct, frozen=True, kw_only=True):
@@ -19,7 +21,7 @@ class Estimate(Struct, frozen=True, kw_only=True):
 
 
 class Sensitivity(Struct, frozen=True, kw_only=True):
-    """What a total that showed no real change could have missed."""
+    """What the test of a total could have missed."""
 
     missed_change: float  # as a share; four suites in five would show it
     repeats_for_ten_percent: int | None  # runs a side that would see it; None if these would
@@ -32,6 +34,7 @@ class Total(Struct, frozen=True, kw_only=True):
     a: float
     b: float
     cases: int
+    tested_cases: int  # the others are unchanged, so neither the test nor `typical` sees them
     evidence: Evidence
     p_value: float
     worse: bool  # B is worse, by more than the tolerance
@@ -60,6 +63,11 @@ class Part(Struct, frozen=True, kw_only=True):
 class Growth(Struct, frozen=True, kw_only=True):
     """Real changes in the parts that together add more than the tolerance."""
 
-    effect: float  # as a share of a run's tokens
-    may_be_trade: bool  # fewer turns lean toward repaying it, so it trips no gate
+    measure: MeasureName  # tokens or cost
+    effect: float  # as a share of a run's tokens, or of its cost
+    outlook: Outlook
     cases: tuple[str, ...] = ()  # where those parts grew, the most first
+
+    @property
+    def may_be_trade(self) -> bool:
+        return self.outlook != "grows"

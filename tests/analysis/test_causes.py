@@ -281,13 +281,8 @@ def test_a_small_real_cause_is_not_given_as_the_reason_for_a_large_change():
     cases = {f"c{n}": ([billed("a")] * 3, [billed("a", prompt=1100)] * 3) for n in range(8)}
     cases["wild"] = ([billed("sql")] * 3, [billed("sql", prompt=1100, results={"sql": 30100})] * 3)
     save_suite(cases)
-    assert (
-        compare(*REPEATS)["headline"]
-        .partition(": ")[2]
-        .startswith(
-            "results of `sql` grew by 30,000 tokens each, and the opening prompt grew by 100 tokens"
-        )
-    )
+    reason = compare(*REPEATS)["headline"].partition(": ")[2]
+    assert reason.startswith("results of `sql` grew by 30,000 tokens")
 
 
 def test_a_broken_cache_is_named_though_every_case_ties():

@@ -10,6 +10,7 @@ from agentdiff_action.analysis.attribution.cause_split import causes_in_case, su
 from agentdiff_action.analysis.attribution.growth import growth_of
 from agentdiff_action.analysis.attribution.parts import tested_parts
 from agentdiff_action.analysis.pricing.price_list import PriceList
+from agentdiff_action.analysis.totals.sides import is_unchanged
 from agentdiff_action.model.causes import Cause
 from agentdiff_action.model.outcome import Outcome
 from agentdiff_action.model.rules import Rules
@@ -29,15 +30,16 @@ def attribute(
     """Explain the change in tokens and cost. `candidates` agents share this baseline."""
     cases, explained = [], []
     for outcome in outcomes:
-        if sides := outcome.scored_sides:
+        if (sides := outcome.scored_sides) and not is_unchanged(sides[1]):
             cases.append(break_down(outcome.name, *sides))
             explained.append(replace(outcome, causes=causes_in_case(cases[-1], *sides, prices)))
         else:
             explained.append(outcome)
-    tested = tested_parts(cases, candidates)
+    scored = sum(1 for outcome in outcomes if outcome.scored_sides)
+    tested = tested_parts(cases, candidates, unchanged_cases=scored - len(cases))
     return Attribution(
         outcomes=tuple(explained),
         causes=suite_causes(explained),
         parts=tuple(each.part for each in tested),
-        growth=growth_of(tested, cases, rules),
+        growth=growth_of(tested, outcomes, rules, prices),
     )

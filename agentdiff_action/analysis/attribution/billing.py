@@ -9,8 +9,18 @@ import math
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 
-from agentdiff_action.analysis.attribution.breakdown import AGES, OTHER, Age, CauseKey
+from agentdiff_action.analysis.attribution.breakdown import (
+    AGES,
+    CALLS,
+    OTHER,
+    PROMPT,
+    Age,
+    CaseBreakdown,
+    CauseKey,
+    RunBreakdown,
+)
 from agentdiff_action.analysis.attribution.shifts import Amounts, Match, Sample
+from agentdiff_action.analysis.cases.figures import median
 from agentdiff_action.analysis.pricing.price_list import PriceList
 
 _ByKind = dict[str, float]  # by the kind of token, as a Bill names them
@@ -32,6 +42,58 @@ def dollar_changes(matches: Sequence[Match], change_usd: float, prices: PriceLis
     # dollars move toward the stated rates only as far as that explains more of the change.
     _, scale, _ = sorted([1, _stated_over_listed(matches[0], prices), change_usd / explained_usd])
     return {key: amount * scale for key, amount in dollars.items()}
+
+
+def relative_price(part: CauseKey, case: CaseBreakdown, prices: PriceList) -> float:
+    """Return the price of a token that B adds to this part, over that of A's average token.
+
+    It is low for a prompt that the cache holds, and high for output. Without prices it is 1.
+    """
+    if part == CALLS:
+        return 1
+    a, b = (
+        Sample.of(runs, [each for run in runs for each in run.by_conversation])
+        for runs in (case.a, case.b)
+    )
+    bill_a, rates = prices.bill([turn.call for turn in a.turns]), _list_rates(b, prices)
+    if not bill_a or not bill_a.total or not rates:
+        return 1
+    mixes = {age: _mix(b, age)[1] for age in AGES}
+    if part == PROMPT:
+        mixes["first"] = _mix_of_added_prompt(case) or mixes["first"]
+        times_sent: dict[Age, float] = {"first": len(b.breakdown.conversations)}
+        times_sent["resent"] = len(b.turns) - times_sent["first"]
+    else:
+        components = b.breakdown.components.items()
+        times_sent = {age: each.times_sent for (key, age), each in components if key == part}
+    dollars = sum(
+        times * mixes[age][kind] * rate
+        for age, times in times_sent.items()
+        for kind, rate in rates.items()
+    )
+    return dollars / sum(times_sent.values()) / (bill_a.total / bill_a.tokens)
+
+
+def _mix_of_added_prompt(case: CaseBreakdown) -> _ByKind | None:
+    """Return how the tokens that B adds to the first call are billed; None if it adds none.
+
+    A longer system prompt comes from the cache, while a longer question does not.
+    """
+
+    def first_call(runs: Sequence[RunBreakdown]) -> list[float]:
+        usages = [run.main.conversations[0].turns[0].usage for run in runs if run.main]
+        counts = [(u.input_tokens, u.cached_tokens, u.cache_write_tokens) for u in usages]
+        return [median(column) for column in zip(*counts, strict=True)]
+
+    sent, cached, written = (
+        b - a for a, b in zip(first_call(case.a), first_call(case.b), strict=True)
+    )
+    if not sent:
+        return None
+    cached_share = min(max(cached / sent, 0), 1)
+    written_share = min(max(written / sent, 0), 1 - cached_share)
+    fresh_share = 1 - cached_share - written_share
+    return {"fresh": fresh_share, "cached": cached_share, "written": written_share, "output": 0}
 
 
 def _stated_over_listed(match: Match, prices: PriceList) -> float:

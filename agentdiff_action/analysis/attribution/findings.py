@@ -8,6 +8,7 @@ from msgspec.structs import replace
 
 from agentdiff_action.analysis.stats.permutation import permutation_test
 from agentdiff_action.analysis.stats.significance import STRICT_ALPHA
+from agentdiff_action.analysis.totals.sides import changed_sides
 from agentdiff_action.analysis.totals.spending import cached_share
 from agentdiff_action.model.causes import PART_BEHIND, Cause, Finding
 from agentdiff_action.model.comparison import Comparison
@@ -77,6 +78,8 @@ def _is_most_of_a_real_change(cause: Cause, comparison: Comparison) -> bool:
 
 
 def _evidence(cause: Cause, comparison: Comparison) -> Evidence:
+    if cause.kind != "calls" and _is_estimated(cause, comparison):
+        return "real"  # an estimate follows A's own paths, so it has no noise to tell it from
     if cause.kind == "price":
         return _price_evidence(comparison)
     if cause.kind == "cache":
@@ -86,6 +89,15 @@ def _evidence(cause: Cause, comparison: Comparison) -> Evidence:
         return "too few runs to tell"
     agrees = (part.size.change > 0) == (cause.tokens > 0)
     return "within noise" if part.evidence == "real" and not agrees else part.evidence
+
+
+def _is_estimated(cause: Cause, comparison: Comparison) -> bool:
+    estimated = {
+        outcome.name
+        for outcome in comparison.outcomes
+        if outcome.b and all(run.source == "estimated" for run in outcome.b.runs)
+    }
+    return bool(cause.cases) and estimated.issuperset(cause.cases)
 
 
 def _price_evidence(comparison: Comparison) -> Evidence:
@@ -106,6 +118,6 @@ def _cache_evidence(cause: Cause, comparison: Comparison) -> Evidence:
     def shares(side: SideResult) -> list[float]:
         return [share for run in side.runs if (share := cached_share([run])) is not None]
 
-    scored = (sides for outcome in comparison.outcomes if (sides := outcome.scored_sides))
-    samples = [(a, b) for a, b in ((shares(a), shares(b)) for a, b in scored) if a and b]
+    changed = changed_sides(comparison.outcomes)
+    samples = [(a, b) for a, b in ((shares(a), shares(b)) for a, b in changed) if a and b]
     return permutation_test(samples).evidence(STRICT_ALPHA, for_change=-(cause.cost_usd or 0))

@@ -1,83 +1,129 @@
-"""Whether the parts that really changed add up to more tokens."""
+"""Whether the parts that really changed add up to more tokens or cost, and if that is repaid."""
 
 import math
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 
-from agentdiff_action.analysis.attribution.breakdown import CaseBreakdown, break_down
+from agentdiff_action.analysis.attribution.billing import relative_price
+from agentdiff_action.analysis.attribution.breakdown import break_down
 from agentdiff_action.analysis.attribution.parts import TestedPart, tested_parts
 from agentdiff_action.analysis.cases.figures import mean
+from agentdiff_action.analysis.pricing.price_list import PriceList
 from agentdiff_action.analysis.stats.permutation import z_statistic
 from agentdiff_action.analysis.stats.ranks import ranked
-from agentdiff_action.analysis.stats.significance import TENDENCY_Z, Samples
+from agentdiff_action.analysis.stats.significance import CLEAR_Z, TENDENCY_Z, Samples
+from agentdiff_action.analysis.totals.sides import is_unchanged
 from agentdiff_action.model.measures import MEASURES, MeasureName
 from agentdiff_action.model.outcome import Outcome
 from agentdiff_action.model.rules import Rules
 from agentdiff_action.model.run import Run
-from agentdiff_action.model.totals import Growth, Part
+from agentdiff_action.model.totals import Growth, Outlook, Part
 
 GROWING_MEASURES: tuple[MeasureName, ...] = ("tokens", "cost")
 
+_WORST_FIRST: tuple[Outlook, ...] = ("grows", "unclear", "repaid")
 _MIN_EFFECT = 0.01
+_MIN_RATIO = 0.1  # of B to A in a case: savings that are added up can predict less than nothing
 
 
 def growth_of(
-    parts: Sequence[TestedPart], cases: Sequence[CaseBreakdown], rules: Rules
+    parts: Sequence[TestedPart], outcomes: Sequence[Outcome], rules: Rules, prices: PriceList
 ) -> Growth | None:
-    """Return the growth, if the real changes in the parts add more than the tolerance."""
+    """Return the growth, if the real changes in the parts add more than the tolerance.
+
+    It is measured in tokens unless the cost is watched, and recorded. Where both are watched, the
+    worse outlook counts.
+    """
     real = [each for each in parts if each.part.evidence == "real"]
-    effect = sum(one.part.effect for one in real)
-    if effect <= _MIN_EFFECT:
+    if not any(each.part.effect > 0 for each in real):
         return None
-    values = {name: _finished(cases, MEASURES[name].read) for name in GROWING_MEASURES}
-    watched = [name for name in GROWING_MEASURES if name in rules.watch and values[name]]
-    beyond_tolerance = []
-    for name in watched or GROWING_MEASURES[:1]:
-        usual = mean([mean(a) for a, _ in values[name]])
-        if rules.tolerance[name].exceeded(usual * (1 + effect), usual):
-            beyond_tolerance.append(name)
-    if not beyond_tolerance:
+    watched = [
+        name
+        for name in GROWING_MEASURES
+        if name in rules.watch and _finished_runs(outcomes, MEASURES[name].read)
+    ]
+    found = [_growth_in(name, real, outcomes, rules, prices) for name in watched or ["tokens"]]
+    return min(filter(None, found), key=lambda each: _WORST_FIRST.index(each.outlook), default=None)
+
+
+def _growth_in(
+    name: MeasureName,
+    real: Sequence[TestedPart],
+    outcomes: Sequence[Outcome],
+    rules: Rules,
+    prices: PriceList,
+) -> Growth | None:
+    effect = 0.0
+    predicted: dict[str, float] = defaultdict(float)  # in each case, by the suite's change in size
+    seen: dict[str, float] = defaultdict(float)  # in each case, by its own change in size
+    for each in real:
+        for found in each.cases:
+            weight = found.weight
+            if name == "cost":
+                weight *= relative_price(each.key, found.case, prices)
+            effect += each.part.size.change * weight / each.cases_in_suite
+            predicted[found.case.name] += each.part.size.change * weight
+            seen[found.case.name] += (mean(found.sizes[1]) - mean(found.sizes[0])) * weight
+
+    spent = _finished_runs(outcomes, MEASURES[name].read).values()
+    usual_a, usual_b = mean([mean(a) for a, _ in spent]), mean([mean(b) for _, b in spent])
+    tolerance = rules.tolerance[name]
+    if effect <= _MIN_EFFECT or not tolerance.exceeded(usual_a * (1 + effect), usual_a):
         return None
-    calls = _finished(cases, lambda run: run.model_calls)
+    changed = [each for each in outcomes if each.b and not is_unchanged(each.b)]
+    grew = [case for case, case_effect in seen.items() if case_effect > 0]
     return Growth(
+        measure=name,
         effect=effect,
-        may_be_trade=all(_may_be_repaid(values[name], calls) for name in beyond_tolerance),
-        cases=_cases_that_grew(real),
+        outlook=_outlook(changed, name, predicted, is_up=tolerance.exceeded(usual_b, usual_a)),
+        cases=tuple(sorted(grew, key=seen.__getitem__, reverse=True)),
     )
 
 
-def _may_be_repaid(spent: Sequence[Samples], calls: Sequence[Samples]) -> bool:
-    logarithms = [([math.log(x) for x in a], [math.log(x) for x in b]) for a, b in spent]
-    if z_statistic(logarithms) > TENDENCY_Z:
-        return False
-    return any(z_statistic(list(map(ranked, cases))) < -TENDENCY_Z for cases in (calls, spent))
+def _outlook(
+    outcomes: Sequence[Outcome], name: MeasureName, predicted: Mapping[str, float], *, is_up: bool
+) -> Outlook:
+    """Return what the runs' totals say of the growth. `is_up` is for beyond the tolerance."""
+    spent = _finished_runs(outcomes, MEASURES[name].read)
+    without_growth = [
+        _logarithms(samples, divide_b_by=max(1 + predicted.get(case, 0), _MIN_RATIO))
+        for case, samples in spent.items()
+    ]
+    if not is_up and z_statistic(without_growth) < -CLEAR_Z:
+        return "repaid"
+    if z_statistic([_logarithms(samples) for samples in spent.values()]) > TENDENCY_Z:
+        return "grows"
+    calls = _finished_runs(outcomes, lambda run: run.model_calls)
+    lowest_z = min(z_statistic(list(map(ranked, each.values()))) for each in (calls, spent))
+    return "unclear" if lowest_z < -TENDENCY_Z else "grows"
 
 
-def _finished(cases: Sequence[CaseBreakdown], read: Callable[[Run], float | None]) -> list[Samples]:
-    """Return the values of the finished runs. Failed ones count, since they are paid for."""
-    samples: list[Samples] = []
-    for case in cases:
-        a, b = (
-            [value for each in side if each.run.finished and (value := read(each.run))]
-            for side in (case.a, case.b)
-        )
-        if a and b:
-            samples.append((a, b))
-    return samples
+def _logarithms(samples: Samples, divide_b_by: float = 1) -> Samples:
+    a, b = samples
+    return [math.log(value) for value in a], [math.log(value / divide_b_by) for value in b]
 
 
-def _cases_that_grew(real: Sequence[TestedPart]) -> tuple[str, ...]:
-    effects: dict[str, float] = defaultdict(float)
-    for found in (found for each in real for found in each.cases):
-        a, b = found.sizes
-        effects[found.case.name] += (mean(b) - mean(a)) * found.weight
-    grew = [case for case, effect in effects.items() if effect > 0]
-    return tuple(sorted(grew, key=effects.__getitem__, reverse=True))
+def _finished_runs(
+    outcomes: Sequence[Outcome], read: Callable[[Run], float | None]
+) -> dict[str, Samples]:
+    """Return each case's values in its finished runs. Failed ones count: they are paid for."""
+    cases: dict[str, Samples] = {}
+    for outcome in outcomes:
+        if sides := outcome.scored_sides:
+            a, b = (
+                [value for run in side.runs if run.finished and (value := read(run))]
+                for side in sides
+            )
+            if a and b:
+                cases[outcome.name] = a, b
+    return cases
 
 
 def parts_and_growth(
     outcomes: Sequence[Outcome], rules: Rules, candidates: int = 1
 ) -> tuple[tuple[Part, ...], Growth | None]:
-    cases = [break_down(o.name, *sides) for o in outcomes if (sides := o.scored_sides)]
-    tested = tested_parts(cases, candidates)
-    return tuple(each.part for each in tested), growth_of(tested, cases, rules)
+    scored = [(o.name, *sides) for o in outcomes if (sides := o.scored_sides)]
+    cases = [break_down(*case) for case in scored if not is_unchanged(case[2])]
+    tested = tested_parts(cases, candidates, unchanged_cases=len(scored) - len(cases))
+    prices = PriceList(rules.prices, (run for case in scored for run in case[2].runs))
+    return tuple(each.part for each in tested), growth_of(tested, outcomes, rules, prices)

@@ -39,9 +39,12 @@ class TestedPart(Struct, frozen=True):
     key: CauseKey
     part: Part
     cases: Sequence[PartInCase]  # those that its change holds for
+    cases_in_suite: int  # that its effect is averaged over
 
 
-def tested_parts(cases: Sequence[CaseBreakdown], candidates: int) -> list[TestedPart]:
+def tested_parts(
+    cases: Sequence[CaseBreakdown], candidates: int, unchanged_cases: int
+) -> list[TestedPart]:
     """Test each part, and return the largest effect first.
 
     The candidates share the chance of a false finding, and so do the tools.
@@ -67,15 +70,15 @@ def tested_parts(cases: Sequence[CaseBreakdown], candidates: int) -> list[Tested
             shown_in = [found[index] for index in jumps]
             size, evidence = PairedDifferences(_sizes(shown_in)).full_range(), "real"
         # A case that never calls a tool pays nothing for its longer results.
-        all_cases = len(by_part[PROMPT] if is_tool else found)
+        cases_in_suite = len(by_part[PROMPT] if is_tool else found) + unchanged_cases
         part = Part(
             kind=PART_BEHIND[key[0]],
             name=names.get(key, ""),
             size=size,
             evidence=evidence,
-            effect=size.change * sum(each.weight for each in shown_in) / all_cases,
+            effect=size.change * sum(each.weight for each in shown_in) / cases_in_suite,
         )
-        tested.append(TestedPart(key, part, shown_in))
+        tested.append(TestedPart(key, part, shown_in, cases_in_suite))
     return sorted(tested, key=lambda each: abs(each.part.effect), reverse=True)
 
 

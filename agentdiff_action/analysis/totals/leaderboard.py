@@ -9,6 +9,7 @@ from agentdiff_action.analysis.cases.figures import (
     counted_values,
     figure_of,
     is_graded,
+    mean,
     recorded,
     ungraded,
 )
@@ -43,7 +44,7 @@ class _Judge(Struct, frozen=True, kw_only=True):
         return not self._differ(one, other, "bad-runs") and not self._differ(one, other, self.by)
 
     def contends(self, agent: _Agent, leader: _Agent) -> bool:
-        """Whether it is really cheaper, and behind only by bad runs that may be chance."""
+        """Return True if it is really cheaper, and behind only by bad runs that may be chance."""
         is_cheaper = agent.totals.get(self.by, math.inf) < leader.totals.get(self.by, 0)
         return (
             is_cheaper
@@ -59,16 +60,18 @@ class _Judge(Struct, frozen=True, kw_only=True):
 
 
 def ranking_of(comparisons: Sequence[Comparison]) -> Ranking:
-    """`comparisons` set one baseline against each candidate."""
+    """Rank the agents. `comparisons` set one baseline against each candidate."""
     labels = [comparisons[0].labels["a"], *(comparison.labels["b"] for comparison in comparisons)]
     common = _common_cases(comparisons)
     cases = [_counted(runs) for runs in common]
-    of_all_runs = _few_got_through(cases)
+    of_all_runs = _few_cases_have_good_runs(cases)
     if of_all_runs:
         cases = [_with_bad_runs_effort(*case) for case in zip(cases, common, strict=True)]
     agents = _agents(labels, cases)
-    got_through = [agent for agent in agents if agent.totals.get("bad-runs") != 1]
-    by: MeasureName = "cost" if all("cost" in agent.totals for agent in got_through) else "tokens"
+    with_good_runs = [agent for agent in agents if agent.totals.get("bad-runs") != 1]
+    by: MeasureName = (
+        "cost" if all("cost" in agent.totals for agent in with_good_runs) else "tokens"
+    )
 
     silent = _silent(labels, common)
     judge = _Judge(
@@ -84,6 +87,7 @@ def ranking_of(comparisons: Sequence[Comparison]) -> Ranking:
 
     graded = sorted((agent for agent in agents if agent.label not in silent), key=order)
     last = sorted((agent for agent in agents if agent.label in silent), key=order)
+    shown = _totals_to_show(agents, common)
     standings: list[Standing] = []
     for tier in _tiers(graded, judge) + _tiers(last, judge):
         rank = len(standings) + 1
@@ -91,8 +95,8 @@ def ranking_of(comparisons: Sequence[Comparison]) -> Ranking:
             Standing(
                 label=agent.label,
                 rank=rank,
-                totals=agent.totals,
-                unbeaten=_is_unbeaten(agent, agents, by),
+                totals=shown[agent.label],
+                unbeaten=_is_unbeaten(agent, agents, shown, judge),
             )
             for agent in tier
         ]
@@ -100,6 +104,7 @@ def ranking_of(comparisons: Sequence[Comparison]) -> Ranking:
         standings=tuple(standings),
         by=by,
         cases=len(cases),
+        cases_by_measure={name: len(its) for agent in agents for name, its in agent.values.items()},
         of_all_runs=of_all_runs,
         ungraded=tuple(silent),
         contenders=tuple(agent.label for agent in graded if judge.contends(agent, graded[0])),
@@ -108,7 +113,7 @@ def ranking_of(comparisons: Sequence[Comparison]) -> Ranking:
 
 
 def _common_cases(comparisons: Sequence[Comparison]) -> list[list[tuple[Run, ...]]]:
-    """For each case that all agents have, each agent's runs of it."""
+    """Return each agent's runs, for each case that all agents have."""
     # Single files pair under names of their own, as in "old vs new".
     one_case_each = all(len(comparison.outcomes) == 1 for comparison in comparisons)
     by_case: dict[str, list[tuple[Run, ...]]] = {}
@@ -121,13 +126,13 @@ def _common_cases(comparisons: Sequence[Comparison]) -> list[list[tuple[Run, ...
 
 
 def _counted(runs_by_agent: list[tuple[Run, ...]]) -> list[_Values]:
-    """A stated failure counts only against an agent that could have stated one too."""
+    """Return each agent's values. A stated failure counts only if two agents state success."""
     judged = sum(map(is_graded, runs_by_agent)) > 1
     return [counted_values(runs if judged else ungraded(runs)) for runs in runs_by_agent]
 
 
-def _few_got_through(cases: Sequence[list[_Values]]) -> bool:
-    """Whether under half of the cases have a good run from every agent that ever has one."""
+def _few_cases_have_good_runs(cases: Sequence[list[_Values]]) -> bool:
+    """Return True if under half of the cases have a good run from every agent that has any."""
     good = [[min(values["bad-runs"]) == 0 for values in case] for case in cases]
     ever_good = [any(of_agent) for of_agent in zip(*good, strict=True)]
     return good.count(ever_good) < len(cases) / 2
@@ -144,7 +149,7 @@ def _with_bad_runs_effort(
 
 
 def _agents(labels: Sequence[str], cases: Sequence[list[_Values]]) -> list[_Agent]:
-    """A measure counts the cases that all have a value for, but for agents that never have one."""
+    """Total each measure over the cases in which every agent that records it has a value."""
     values: list[dict[MeasureName, list[list[float]]]] = [{} for _ in labels]
     for name in MEASURES:
         having = [n for n in range(len(labels)) if any(case[n][name] for case in cases)]
@@ -165,7 +170,7 @@ def _totals(values: Mapping[MeasureName, list[list[float]]]) -> dict[MeasureName
 
 
 def _silent(labels: Sequence[str], common: Sequence[list[tuple[Run, ...]]]) -> list[str]:
-    """An agent that never says whether it succeeded must not pass those that do by its silence."""
+    """Return the agents that never state their success, which must not outrank those that do."""
     says = [any(is_graded(case[n]) for case in common) for n in range(len(labels))]
     if sum(says) < 2:
         return []
@@ -173,7 +178,7 @@ def _silent(labels: Sequence[str], common: Sequence[list[tuple[Run, ...]]]) -> l
 
 
 def _tiers(ordered: Sequence[_Agent], judge: _Judge) -> list[list[_Agent]]:
-    """An agent joins the first tier whose leader the test cannot tell it from."""
+    """Put each agent in the first tier whose leader the test cannot tell it from."""
     tiers: list[list[_Agent]] = []
     for agent in ordered:
         if tier := next((tier for tier in tiers if judge.are_alike(tier[0], agent)), None):
@@ -188,12 +193,43 @@ def _really_changed(comparison: Comparison, by: MeasureName) -> bool:
     return any(total.evidence == "real" and (total.worse or total.better) for total in totals)
 
 
-def _is_unbeaten(agent: _Agent, agents: Sequence[_Agent], by: MeasureName) -> bool:
-    """Whether no other is at least as good in both ways, and better in one."""
-    if by not in agent.totals or agent.totals["bad-runs"] == 1:
+def _totals_to_show(
+    agents: Sequence[_Agent], common: Sequence[list[tuple[Run, ...]]]
+) -> dict[str, dict[MeasureName, float]]:
+    """Return each agent's totals, with a share of bad runs only where that is known.
+
+    If no agent states its success, the runs that did not finish are still worth comparing.
+    """
+    shown = {agent.label: dict(agent.totals) for agent in agents}
+    anyone_states = any(is_graded(runs) for case in common for runs in case)
+    if not anyone_states and any(totals.get("bad-runs") for totals in shown.values()):
+        return shown
+    measure = MEASURES["bad-runs"]
+    for index, totals in enumerate(shown.values()):
+        cases = [case[index] for case in common]
+        if any(map(is_graded, cases)):
+            totals["bad-runs"] = measure.total([mean(recorded(runs, measure)) for runs in cases])
+        else:
+            totals.pop("bad-runs", None)
+    return shown
+
+
+def _is_unbeaten(
+    agent: _Agent,
+    agents: Sequence[_Agent],
+    shown: Mapping[str, Mapping[MeasureName, float]],
+    judge: _Judge,
+) -> bool:
+    """Return True unless another agent is at least as good in both ways, and really differs."""
+    points = {
+        label: (totals["bad-runs"], totals[judge.by])
+        for label, totals in shown.items()
+        if "bad-runs" in totals and judge.by in totals
+    }
+    if agent.label not in points or points[agent.label][0] == 1:
         return False
-    ours = (agent.totals["bad-runs"], agent.totals[by])
-    others = ((a.totals["bad-runs"], a.totals[by]) for a in agents if by in a.totals)
-    return not any(
-        theirs != ours and theirs[0] <= ours[0] and theirs[1] <= ours[1] for theirs in others
-    )
+    bad_runs, spent = points[agent.label]
+    as_good = {
+        label for label, point in points.items() if point[0] <= bad_runs and point[1] <= spent
+    }
+    return all(judge.are_alike(agent, other) for other in agents if other.label in as_good)

@@ -1,4 +1,4 @@
-"""What a pass of the suite really takes. Medians of good runs hide what the other runs spend."""
+"""What a suite run really spends on each side: the mean of all runs, bad ones too."""
 
 import math
 from collections.abc import Sequence
@@ -20,7 +20,7 @@ _Pair = tuple[SideResult, SideResult]
 
 
 def spending_of(outcomes: Sequence[Outcome]) -> dict[Side, Spending]:
-    """Each figure is over the scored cases that record it on both sides."""
+    """Return each side's figures, over the scored cases that record them on both sides."""
     scored = [sides for outcome in outcomes if (sides := outcome.scored_sides)]
     if not scored:
         return {}
@@ -68,23 +68,23 @@ def _recording(scored: Sequence[_Pair], name: MeasureName) -> list[_Pair]:
 
 
 def _spending(with_tokens: Sequence[SideResult], with_cost: Sequence[SideResult]) -> Spending:
-    cost_usd = _one_pass(with_cost, "cost")
-    successes = _successes_in_a_pass(with_cost)
+    cost_usd = _per_suite_run(with_cost, "cost")
+    successes = _successes_per_suite_run(with_cost)
     return Spending(
-        tokens=_one_pass(with_tokens, "tokens"),
+        tokens=_per_suite_run(with_tokens, "tokens"),
         cost_usd=cost_usd,
         cost_per_success_usd=cost_usd / successes if cost_usd is not None and successes else None,
         cached_share=cached_share([run for side in with_tokens for run in side.runs]),
     )
 
 
-def _one_pass(sides: Sequence[SideResult], name: MeasureName) -> float | None:
+def _per_suite_run(sides: Sequence[SideResult], name: MeasureName) -> float | None:
     means = [mean(recorded(side.runs, MEASURES[name])) for side in sides]
     return math.fsum(means) if means else None
 
 
-def _successes_in_a_pass(sides: Sequence[SideResult]) -> float | None:
-    """None unless every run that finished says whether it succeeded."""
+def _successes_per_suite_run(sides: Sequence[SideResult]) -> float | None:
+    """Return the number of good runs, or None unless every run that finished states its success."""
     if any(run.finished and run.success is None for side in sides for run in side.runs):
         return None
     return math.fsum(sum(run.is_good for run in side.runs) / len(side.runs) for side in sides)

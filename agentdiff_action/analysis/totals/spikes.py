@@ -3,14 +3,18 @@
 import math
 from bisect import bisect_left
 from collections.abc import Iterator, Sequence
+from statistics import median_high
 
 from msgspec import Struct
 
 from agentdiff_action.analysis.cases.figures import median, recorded
+from agentdiff_action.analysis.totals.failures import crashes
+from agentdiff_action.analysis.totals.sides import changed_sides, is_unchanged
 from agentdiff_action.model.gates import Spike
 from agentdiff_action.model.measures import MEASURES, Measure, MeasureName
 from agentdiff_action.model.outcome import Outcome, SideResult
 from agentdiff_action.model.rules import Rules, is_above
+from agentdiff_action.model.run import Run
 
 SPIKING_MEASURES: tuple[MeasureName, ...] = ("steps", "tokens", "cost", "latency")
 
@@ -45,7 +49,10 @@ def spikes_of(outcomes: Sequence[Outcome], rules: Rules, candidates: int = 1) ->
 
 
 def can_tell_spikes(outcomes: Sequence[Outcome], measure: Measure) -> bool:
-    """Return True if there are enough runs to know how much they vary."""
+    """Return True if there are enough runs to know how much they vary, or none need it."""
+    scored = [sides for outcome in outcomes if (sides := outcome.scored_sides)]
+    if scored and all(is_unchanged(b) for _, b in scored):
+        return True
     enough_cases = len(_gaps_between_sides(outcomes, measure)) > _MIN_GAP_COUNT
     return enough_cases or len(_gaps_within_sides(outcomes, measure)) >= _MIN_GAP_COUNT
 
@@ -81,10 +88,13 @@ def _suspect(outcome: Outcome, measure: Measure) -> _Suspect | None:
     """Return a suspect if every run of B is above every run of A, and some are far above."""
     if not (sides := outcome.scored_sides):
         return None
-    a, b = _compared_values(*sides, measure)
+    runs_a, runs_b = _compared_runs(*sides, measure)
+    a, b = recorded(runs_a, measure), recorded(runs_b, measure)
     if not a or not b or max(b) <= _MIN_RATIO * min(a) or min(b) <= max(a):
         return None
-    spike = Spike(case=outcome.name, measure=measure.name, a=median(a), b=median(b))
+    shown_by = next(run for run in runs_b if measure.read(run) == median_high(b))
+    index = sides[1].runs.index(shown_by)
+    spike = Spike(case=outcome.name, measure=measure.name, a=median(a), b=median(b), run=index)
     own_gaps = [median(_gaps(values, measure)) for values in (a, b) if len(values) > 1]
     return _Suspect(
         spike=spike,
@@ -94,18 +104,24 @@ def _suspect(outcome: Outcome, measure: Measure) -> _Suspect | None:
     )
 
 
-def _compared_values(
+def _compared_runs(
     a: SideResult, b: SideResult, measure: Measure
-) -> tuple[list[float], list[float]]:
-    """Of the good runs. Failures vary too much to go by one, and a quick one is no baseline."""
-    if b.good or measure.name not in _PAID_WHEN_FAILED or min(len(a.runs), len(b.runs)) < 2:
-        return a.values[measure.name], b.values[measure.name]
-    finished_a = [run for run in a.runs if run.finished]
-    return recorded(a.good or finished_a, measure), recorded(b.runs, measure)
+) -> tuple[Sequence[Run], Sequence[Run]]:
+    """Return the good runs, or B's failed ones where it has no other and they are paid for.
+
+    Failures vary too much to go by one, unless it crashed where A succeeds. A run of A that did
+    not finish is no baseline.
+    """
+    is_repeated = min(len(a.runs), len(b.runs)) > 1
+    now_crashes = bool(a.good) and crashes(b) == len(b.runs)
+    if b.good or measure.name not in _PAID_WHEN_FAILED or not (is_repeated or now_crashes):
+        return a.good, b.good
+    return a.good or [run for run in a.runs if run.finished], b.runs
 
 
 def _gaps_within_sides(outcomes: Sequence[Outcome], measure: Measure) -> list[float]:
-    sides = (side for outcome in outcomes for side in outcome.scored_sides or ())
+    scored = (side for outcome in outcomes for side in outcome.scored_sides or ())
+    sides = (side for side in scored if not is_unchanged(side))
     return [gap for side in sides for gap in _gaps(recorded(side.runs, measure), measure)]
 
 
@@ -116,7 +132,7 @@ def _gaps(values: Sequence[float], measure: Measure) -> list[float]:
 
 def _gaps_between_sides(outcomes: Sequence[Outcome], measure: Measure) -> list[float]:
     gaps = []
-    for a, b in filter(None, (outcome.scored_sides for outcome in outcomes)):
+    for a, b in changed_sides(outcomes):
         figure_a, figure_b = a.figures[measure.name], b.figures[measure.name]
         if figure_a is not None and figure_b is not None:
             gaps.append(abs(_log(figure_b, measure) - _log(figure_a, measure)))

@@ -10,11 +10,12 @@ from agentdiff_action.analysis.cases.figures import figure_of
 from agentdiff_action.analysis.stats import intervals
 from agentdiff_action.analysis.stats.permutation import permutation_test
 from agentdiff_action.analysis.stats.significance import ALPHA, Samples, TestResult, holm_corrected
+from agentdiff_action.analysis.totals.sides import is_unchanged
 from agentdiff_action.model.cases import Side
 from agentdiff_action.model.measures import MEASURES, Measure, MeasureName
 from agentdiff_action.model.outcome import Outcome
 from agentdiff_action.model.rules import Rules
-from agentdiff_action.model.totals import Estimate, Sensitivity, Total
+from agentdiff_action.model.totals import Estimate, Evidence, Sensitivity, Total
 
 _TEN_PERCENT = math.log(1.1)
 
@@ -27,6 +28,7 @@ class Contribution(Struct, frozen=True, kw_only=True):
     b: float | Fraction
     samples: Samples
     repeats: int  # the runs of its smaller side, whether they count or not
+    is_tested: bool  # False where B's values are only copies of A's
 
 
 class _Test(Struct, frozen=True, kw_only=True):
@@ -36,6 +38,10 @@ class _Test(Struct, frozen=True, kw_only=True):
     measure: Measure
     cases: Sequence[Contribution]
     result: TestResult
+
+    @property
+    def has_samples(self) -> bool:
+        return any(case.is_tested for case in self.cases)
 
 
 def totals_of(suites: Sequence[Sequence[Outcome]], rules: Rules) -> list[dict[MeasureName, Total]]:
@@ -50,10 +56,11 @@ def totals_of(suites: Sequence[Sequence[Outcome]], rules: Rules) -> list[dict[Me
         for measure in MEASURES.values()
         if (cases := contributions(outcomes, measure))
     ]
-    watched = [test for test in tests if test.measure.name in rules.watch]
-    others = [test for test in tests if test.measure.name not in rules.watch]
+    # A measure with nothing to test is no chance of a false finding, so it is corrected last.
+    watched = [test for test in tests if test.measure.name in rules.watch and test.has_samples]
+    with_samples = [test for test in tests if test.has_samples]
     totals: dict[tuple[int, MeasureName], Total] = {}
-    for family in (watched, watched + others):
+    for family in (watched, with_samples, tests):
         corrected = holm_corrected([test.result for test in family])
         for test, result in zip(family, corrected, strict=True):
             if (key := (test.candidate, test.measure.name)) not in totals:
@@ -102,12 +109,14 @@ def contributions(outcomes: Sequence[Outcome], measure: Measure) -> list[Contrib
             figure_a, figure_b = a.figures[measure.name] or 0, b.figures[measure.name] or 0
         else:
             figure_a, figure_b = _exact_mean(values_a), _exact_mean(values_b)
+        is_copy = values_a == values_b and all(run.source != "live" for run in b.runs)
         contribution = Contribution(
             case=outcome.name,
             a=figure_a,
             b=figure_b,
             samples=(as_tested(values_a, measure), as_tested(values_b, measure)),
             repeats=min(len(a.runs), len(b.runs)),
+            is_tested=not is_copy and not is_unchanged(b),
         )
         found.append(contribution)
     return found
@@ -126,7 +135,7 @@ def _exact_mean(values: Sequence[float]) -> float | Fraction:
 
 
 def _test(candidate: int, measure: Measure, cases: Sequence[Contribution]) -> _Test:
-    result = permutation_test([case.samples for case in cases])
+    result = permutation_test([case.samples for case in cases if case.is_tested])
     return _Test(candidate=candidate, measure=measure, cases=cases, result=result)
 
 
@@ -137,18 +146,23 @@ def _total(test: _Test, corrected: TestResult, alpha_alone: float, rules: Rules)
     divisor = 1 if measure.is_effort else len(cases)
     a = float(sum(case.a for case in cases) / divisor)
     b = float(sum(case.b for case in cases) / divisor)
-    scatter = intervals.scatter_of([case.samples for case in cases])
 
-    evidence = corrected.evidence(ALPHA, for_change=b - a)
+    tested = [case for case in cases if case.is_tested]
+
+    evidence: Evidence = "within noise"
+    typical = Estimate(change=0, interval=(0, 0))
     better: Side | None = None
     sensitivity = None
-    if corrected.is_significant(ALPHA):
-        better = "b" if (scatter.change > 0) == measure.higher_is_better else "a"
-        if evidence != "real":
+    if tested:
+        scatter = intervals.scatter_of([case.samples for case in tested])
+        typical = _typical(test, corrected, scatter)
+        evidence = corrected.evidence(ALPHA, for_change=b - a)
+        if corrected.is_significant(ALPHA):
+            better = "b" if (scatter.change > 0) == measure.higher_is_better else "a"
             # One huge case can tip the totals against all the others, and medians hide a minority.
-            evidence = "mixed"
-    elif measure.is_effort and (a or b) and test.result.is_testable(alpha_alone):
-        sensitivity = _sensitivity(cases, scatter, alpha_alone)
+            evidence = "real" if evidence == "real" else "mixed"
+        elif measure.is_effort and (a or b) and test.result.is_testable(alpha_alone):
+            sensitivity = _sensitivity(tested, scatter, alpha_alone)
 
     tolerance = rules.tolerance[measure.name]
     rose, fell = tolerance.exceeded(b, a, summed), tolerance.exceeded(a, b, summed)
@@ -157,13 +171,14 @@ def _total(test: _Test, corrected: TestResult, alpha_alone: float, rules: Rules)
         a=a,
         b=b,
         cases=len(cases),
+        tested_cases=len(tested),
         evidence=evidence,
         p_value=test.result.p_value,
         worse=fell if measure.higher_is_better else rose,
         better=rose if measure.higher_is_better else fell,
         better_beyond_noise=better,
         watched=measure.name in rules.watch,
-        typical=_typical(test, corrected, scatter),
+        typical=typical,
         sensitivity=sensitivity,
     )
 
