@@ -13,6 +13,7 @@ from agentdiff_action.model.run import Run
 from agentdiff_action.recorder.closing import say
 from agentdiff_action.recorder.execution import Execution, execute_once
 from agentdiff_action.recorder.hooks import Hooks
+from agentdiff_action.recorder.locations import Locator
 from agentdiff_action.recorder.proxy import proxying
 from agentdiff_action.recorder.replay import store
 from agentdiff_action.settings.recording import RecordSettings
@@ -24,6 +25,7 @@ class Session:
         self.settings = settings
         self.signals = signals
         self.saved_runs: list[Run] = []
+        self._locator = Locator()
         with self._writing():  # fail before the run, not after it
             probe = settings.path / f".{os.urandom(8).hex()}.tmp"
             probe.touch()
@@ -32,6 +34,7 @@ class Session:
     def execute(self, hooks: Hooks) -> Execution:
         """Run the command once, under these hooks and those that every execution has."""
         settings = self.settings
+        hooks = replace(hooks, observers=[self._locator, *hooks.observers])
         if settings.uses_proxy:
             companions = [lambda environment: proxying(environment, settings.proxy_host, say)]
             hooks = replace(hooks, companions=companions, has_proxy=True)

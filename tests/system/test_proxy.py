@@ -42,7 +42,7 @@ def authority(tmp_path, monkeypatch):
     monkeypatch.setenv("XDG_CACHE_HOME", CACHE)
     proxy_python(print)  # while pip still has the machine's own settings
     for name in list(os.environ):
-        if name.lower().endswith(("_proxy", "_ca_bundle", "_ca_certs", "_base_url")):
+        if name.lower().endswith(("_proxy", "_ca_bundle", "_ca_certs", "_cert_dir", "_base_url")):
             monkeypatch.delenv(name)
     created = trustme.CA()
     created.cert_pem.write_to_path(tmp_path / "authority.pem")
