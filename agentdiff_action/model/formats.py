@@ -1,4 +1,4 @@
-"""The names that the `format` input takes, one for each reader."""
+"""The names of the formats. The `format` input takes one for each reader."""
 
 from typing import Literal
 
@@ -38,3 +38,5 @@ FormatName = Literal[
     "vcr",
     "vercel-ai",
 ]
+
+RECORDED = "recorded"  # the `format` of the runs that `record` saves, whose cases are tests

@@ -14,6 +14,7 @@ from agentdiff_action.sources.agents import agents_of, by_agent, several_agents_
 from agentdiff_action.sources.finding import no_match, without_claimed
 from agentdiff_action.sources.listed_cases import find_listed, find_literal, load_listed
 from agentdiff_action.sources.loading import Loader, Progress
+from agentdiff_action.sources.renames import with_renames
 from agentdiff_action.sources.sides import SideRuns, side_of_runs, side_of_traces
 from agentdiff_action.sources.task_sets import has_full_name, with_full_name
 
@@ -133,10 +134,11 @@ def _pair_cases(a: SideRuns, b: SideRuns) -> list[Case]:
         return [Case(name=name, a=runs_a, b=runs_b)]
     if any(map(has_full_name, a.runs)) or any(map(has_full_name, b.runs)):
         a, b = (side.with_runs(map(with_full_name, side.runs)) for side in (a, b))
-    return [
+    by_name = [
         Case(name=name, a=a.by_case.get(name, RunSet()), b=b.by_case.get(name, RunSet()))
-        for name in sorted({*a.by_case, *b.by_case})
+        for name in {*a.by_case, *b.by_case}
     ]
+    return sorted(with_renames(by_name), key=lambda case: case.name)
 
 
 def _skipped_remarks(count: int, sides: tuple[Side, ...]) -> tuple[Remark, ...]:
