@@ -65,6 +65,17 @@ def parse_json(data: bytes) -> Any:
     return values[0] if len(values) == 1 else values
 
 
+def parse_json_lines(data: bytes) -> tuple[list[Any], list[bytes]]:
+    """Return the values of the lines that are JSON, and the lines that are not."""
+    values, damaged = [], []
+    for line in data.splitlines():
+        try:
+            values += _parse_leniently(line)
+        except TraceError:
+            damaged.append(line)
+    return values, damaged
+
+
 def _gunzipped(packed: bytes) -> bytes:
     import gzip
     import zlib

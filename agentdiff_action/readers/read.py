@@ -10,7 +10,7 @@ from agentdiff_action.readers.detect import format_of_file
 from agentdiff_action.readers.documents import in_format, read_document
 from agentdiff_action.readers.files import load_bytes, parse_json
 from agentdiff_action.readers.format import File, ReadOptions, Source
-from agentdiff_action.readers.formats import FORMATS
+from agentdiff_action.readers.formats import FORMATS, claude_code
 from agentdiff_action.readers.objects import as_json
 
 # What a trace's name ends in. `.gz` may follow any of them.
@@ -27,7 +27,12 @@ def read_file(path: Path, options: ReadOptions = _DEFAULTS) -> list[Run]:
         file = File(path=path, data=load_bytes(path), options=options)
         if known := format_of_file(file):
             return in_format(known.read(file), known.name)
-        document = parse_json(file.data)
+        try:
+            document = parse_json(file.data)
+        except TraceError:
+            if run := claude_code.read_damaged_log(file):
+                return in_format([run], claude_code.FORMAT.name)
+            raise
         del file  # a large file's bytes need not stay while its runs are read
         return read_document(document, Source(path=path, options=options))
 

@@ -33,6 +33,7 @@ def counted_whole(runs: list[Run]) -> Run:
         cost_basis="sdk-estimate" if estimated else "stated",
         model_calls=sum(run.model_calls or 0 for run in runs) or None,
         unfinished=not all(run.finished for run in runs),
+        interruption=next((run.interruption for run in runs if run.interruption), None),
         success=None if None in results else all(results),
     )
     missing = MissingData(

@@ -39,6 +39,8 @@ def with_top_level(run: Run, top: Json) -> Run:
             ignored.append(Note(kind=ignored_kind))
         else:
             run = replace(run, **{field: value})
+    if run.finished and run.interruption:  # the file says that the run got past it
+        run = replace(run, interruption=None)
     if duration_ms := amount(top.get("latency_ms"), "latency_ms"):
         run = _with_latency(run, whole_ms(duration_ms))
     return replace(run, notes=(*ignored, *run.notes))

@@ -2,13 +2,22 @@
 
 import json
 
-from agentdiff_action.model.run import Run, Step
+from msgspec import to_builtins
+
+from agentdiff_action.model.run import Crash, Interruption, Run, Step
 from agentdiff_action.reports.escaping import json_for_logs, printable
 from agentdiff_action.reports.text import Paint, aligned
 from agentdiff_action.reports.wording.phrases import NOT_RECORDED, dollars, figure, tokens_and_time
 from agentdiff_action.reports.wording.run_notes import note_text
 
 _YES_NO = {True: "yes", False: "no", None: "not stated"}
+_INTERRUPTIONS = {
+    "provider-error": "the provider failed",
+    "no-connection": "the provider could not be reached",
+    "no-credit": "the account had no credit left",
+    "harness-error": "the harness failed",
+    "max-cost": "max-cost was reached",
+}
 
 
 def inspection_text(file: str, trace: Run, paint: Paint) -> str:
@@ -25,6 +34,8 @@ def inspection_text(file: str, trace: Run, paint: Paint) -> str:
         ("latency", figure("latency", trace.latency_ms)),
         ("cost", dollars(trace.cost_usd) if trace.cost_usd else NOT_RECORDED),
         ("finished", _YES_NO[trace.finished]),
+        *([("interrupted", _interruption(trace.interruption))] if trace.interruption else []),
+        *([("crashed", _crash(trace.crash))] if trace.crash else []),
         ("success", _YES_NO[trace.success]),
         ("score", "not stated" if trace.score is None else f"{trace.score:g}"),
     ]
@@ -41,7 +52,7 @@ def inspection_text(file: str, trace: Run, paint: Paint) -> str:
 
 
 def inspection_json(file: str, trace: Run | str) -> str:
-    """`trace` is the reason, for a file that could not be read."""
+    """Return one line of JSON. For a file that could not be read, `trace` is the reason."""
     if isinstance(trace, str):
         return json_for_logs(json.dumps({"file": file, "error": f"{file} {trace}"}))
     fields = {
@@ -58,9 +69,21 @@ def inspection_json(file: str, trace: Run | str) -> str:
         "finished": trace.finished,
         "success": trace.success,
         "score": trace.score,
+        "interruption": to_builtins(trace.interruption),
+        "crash": to_builtins(trace.crash),
         "notes": [note_text(note) for note in trace.notes],
     }
     return json_for_logs(json.dumps(fields))
+
+
+def _interruption(interruption: Interruption) -> str:
+    status = f" (HTTP {interruption.status})" if interruption.status else ""
+    return f"{_INTERRUPTIONS[interruption.reason]}{status}; comparisons leave this run out"
+
+
+def _crash(crash: Crash) -> str:
+    place = f" at {crash.location.path}:{crash.location.line}" if crash.location else ""
+    return printable(crash.exception + place, 1000)
 
 
 def _tools(trace: Run) -> list[str] | None:

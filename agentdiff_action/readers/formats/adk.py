@@ -1,12 +1,13 @@
 """A Google ADK session, or its events, with keys in camel case or snake case."""
 
 from agentdiff_action.json_values import Json, dig, first, is_set, mapping, records
-from agentdiff_action.model.run import Run
+from agentdiff_action.model.run import Interruption, Run
 from agentdiff_action.providers import gemini
 from agentdiff_action.providers.messages import Reply
 from agentdiff_action.readers.conversations.conversation import Conversation
 from agentdiff_action.readers.conversations.repeated_replies import once_each
 from agentdiff_action.readers.format import Format, Source
+from agentdiff_action.readers.interruptions import outage_of_call, outage_of_run
 from agentdiff_action.readers.measure import MissingData, ReportedTotals
 
 _ASKS_A_PERSON = "adk_request_"  # calls that ADK itself makes, for a confirmation or a login
@@ -46,13 +47,23 @@ def _read(source: Source) -> list[Run]:
         elif parts or reply.usage:
             _add_event(conversation, event, reply)
             unfinished = is_set(event.get("interrupted")) or _is_mid_turn(event, reply)
+    interruption = _interruption(events[-1]) if events and unfinished else None
     if any(event.get("branch") for event in events):
         conversation.clock.fault = None  # parallel agents' events are stamped as they begin
     return [
         conversation.measure(
-            ReportedTotals(unfinished=unfinished), MissingData(usage_hint="adk-version")
+            ReportedTotals(unfinished=unfinished, interruption=interruption),
+            MissingData(usage_hint="adk-version"),
         )
     ]
+
+
+def _interruption(event: Json) -> Interruption | None:
+    """Read an error event, whose code is the model's status or the name of any exception."""
+    code = str(first(event, "errorCode", "error_code"))
+    if code.isdecimal() or code.isupper():
+        return outage_of_call({"code": code})
+    return outage_of_run(f"{code}: {first(event, 'errorMessage', 'error_message')}")
 
 
 def _add_event(conversation: Conversation, event: Json, reply: Reply) -> None:

@@ -1,5 +1,6 @@
 """Claude Code: session logs, and the event array of its GitHub Action and `stream-json`."""
 
+import re
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -20,14 +21,16 @@ from agentdiff_action.json_values import (
     records,
     text,
 )
-from agentdiff_action.model.run import Run
+from agentdiff_action.model.notes import Note
+from agentdiff_action.model.run import Interruption, Run
 from agentdiff_action.providers import anthropic
 from agentdiff_action.providers.usage import total_tokens
 from agentdiff_action.readers.conversations.conversation import Conversation
 from agentdiff_action.readers.conversations.message_times import CLOCK_SKEW_MS
 from agentdiff_action.readers.conversations.repeated_replies import words_in
-from agentdiff_action.readers.files import load_json
-from agentdiff_action.readers.format import Format, Source
+from agentdiff_action.readers.files import load_json, parse_json_lines
+from agentdiff_action.readers.format import File, Format, Source
+from agentdiff_action.readers.interruptions import outage_of_call
 from agentdiff_action.readers.measure import MissingData, ReportedTotals, counted_tokens, measure
 from agentdiff_action.readers.several_runs import each_or_whole
 
@@ -36,11 +39,37 @@ _ANSWER_TOOL = "StructuredOutput"
 _INTERRUPTED = "[Request interrupted by user"
 _NO_MODEL = "<synthetic>"  # on replies that Claude Code writes itself
 _MODEL_COUNTS = ("inputTokens", "outputTokens", "cacheReadInputTokens", "cacheCreationInputTokens")
+_RESULT_LINE = re.compile(rb'"type": ?"result"')
+_OTHER_THAN_A_REPLY = re.compile(rb'\s*\{\s*"type": ?"(?:user|system)"')
 
 
 def is_subagent_log(path: Path) -> bool:
     """Such a file is part of its session's run, not a run."""
     return path.name.startswith("agent-") and "subagents" in path.parts
+
+
+def read_damaged_log(file: File) -> Run | None:
+    """Return the run of a log with damaged lines, if its result line still has the totals.
+
+    Long runs are the likeliest to have a line cut or redacted, so refusing them would hide the
+    most expensive ones.
+    """
+    if file.options.format not in (None, FORMAT.name) or not _RESULT_LINE.search(file.data):
+        return None
+    values, damaged = parse_json_lines(file.data)
+    source = Source(items=blocks(values), path=file.path, options=file.options)
+    events = [row for row in source.rows if _is_message(row) or row.get("type") == "result"]
+    if not _matches(source) or len(_sessions(source.rows)) > 1 or _is_message(events[-1]):
+        return None
+    tokens = _total_tokens([event for event in events if not _is_message(event)])
+    if not tokens:
+        return None
+    [run] = _read(source)
+    notes = (Note(kind="damaged-lines", count=len(damaged)), *run.notes)
+    run = replace(run, tokens=max(tokens, run.tokens or 0), wasted=None, notes=notes)
+    if all(_OTHER_THAN_A_REPLY.match(line) and b'"assistant"' not in line for line in damaged):
+        return run  # every call is still listed, but not whether it failed
+    return replace(run, model_calls=None, step_count=None, tools_recorded=False)
 
 
 def _subagent_lines(session: Path) -> list[Json]:
@@ -116,8 +145,7 @@ def _read_session(rows: list[Json]) -> Run:
     results = [row for row in rows if row.get("type") == "result"]
     result = results[-1] if results else {}
     whole = result if len(results) == 1 else {}  # with several, each covers one prompt
-    # `usage` leaves out sub-agents and Claude Code's own side calls; `modelUsage` has them.
-    tokens = max(total_tokens(whole.get("usage")) or 0, _tokens_of_all_models(result))
+    tokens = _total_tokens(results)
     failed = is_set(result.get("is_error")) or str(result.get("subtype")).startswith("error")
     reported = ReportedTotals(
         tokens=tokens,
@@ -126,6 +154,7 @@ def _read_session(rows: list[Json]) -> Run:
         cost_usd=dollars(result.get("total_cost_usd"), "total_cost_usd"),
         cost_basis="sdk-estimate",
         unfinished=failed or _stops_in_mid_turn(rows, conversation),
+        interruption=_interruption(lines, result),
     )
     delegated = any(step.name in _SUBAGENT_TOOLS and not step.failed for step in steps)
     missing = MissingData(subagents=delegated and not _has_every_subagent(lines))
@@ -136,9 +165,34 @@ def _read_session(rows: list[Json]) -> Run:
     return measure(steps, times_ms=conversation.times_ms, reported=reported, missing=missing)
 
 
-def _tokens_of_all_models(result: Json) -> int:
-    usages = map(mapping, mapping(first(result, "modelUsage", "model_usage")).values())
-    return sum(count(usage.get(key), key) or 0 for usage in usages for key in _MODEL_COUNTS)
+def _is_api_error(line: Json) -> bool:
+    return is_set(line.get("isApiErrorMessage")) or is_set(line.get("error"))
+
+
+def _interruption(lines: list[Json], result: Json) -> Interruption | None:
+    """Return the provider's failure, if the main thread's last reply or the result reports one."""
+    if status := result.get("api_error_status"):
+        return outage_of_call({"status": status, "message": result.get("result")})
+    replies = [line for line in lines if line["type"] == "assistant" and not _is_subagents(line)]
+    if replies and _is_api_error(replies[-1]):
+        return outage_of_call(f"{replies[-1].get('error')} {words_in(replies[-1]['message'])}")
+    is_api_error = is_set(result.get("is_error")) and text(result.get("result")).startswith("API ")
+    return outage_of_call(result["result"]) if is_api_error else None
+
+
+def _total_tokens(results: list[Json]) -> int:
+    """Return the tokens that a session's result lines report, or 0.
+
+    `usage` covers one prompt, without sub-agents and side calls. `modelUsage` covers everything.
+    """
+    if not results:
+        return 0
+    usages = map(mapping, mapping(first(results[-1], "modelUsage", "model_usage")).values())
+    of_all_models = sum(
+        count(usage.get(key), key) or 0 for usage in usages for key in _MODEL_COUNTS
+    )
+    of_only_prompt = total_tokens(results[0].get("usage")) if len(results) == 1 else None
+    return max(of_only_prompt or 0, of_all_models)
 
 
 def _stops_in_mid_turn(rows: list[Json], conversation: Conversation) -> bool:
@@ -194,7 +248,7 @@ def _converse(lines: list[Json]) -> Conversation:
         reply = anthropic.read_reply(line["message"])
         conversation.clock.stamp(line.get("timestamp"))
         if line["type"] == "assistant":
-            if is_set(line.get("isApiErrorMessage")) or is_set(line.get("error")):
+            if _is_api_error(line):
                 conversation.model(failed=True)
             elif reply.id and reply.id in index_by_id:
                 conversation.set_usage(index_by_id[reply.id], reply.usage)

@@ -19,6 +19,7 @@ from agentdiff_action.providers.openai_responses import is_model_output
 from agentdiff_action.providers.usage import read_usage
 from agentdiff_action.readers.conversations.conversation import Conversation
 from agentdiff_action.readers.format import Format, Source
+from agentdiff_action.readers.interruptions import outage_of_call
 from agentdiff_action.readers.measure import MissingData, ReportedTotals
 from agentdiff_action.readers.several_runs import each_or_whole
 from agentdiff_action.readers.tool_failures import result_failed
@@ -63,10 +64,12 @@ def _read_session(lines: list[Json]) -> Run:
     completions = [event for event in events if event.get("type") == "task_complete"]
     only_turn = completions[0] if len(completions) == 1 else {}
     spawned = any(step.name == "spawn_agent" and not step.failed for step in conversation.steps)
+    unfinished = _is_unfinished(events)
     return conversation.measure(
         reported=ReportedTotals(
             latency_ms=amount(only_turn.get("duration_ms"), "duration_ms"),
-            unfinished=_is_unfinished(events),
+            unfinished=unfinished,
+            interruption=outage_of_call(_last_error(events)) if unfinished else None,
         ),
         missing=MissingData(subagents=spawned, usage_hint="codex-token-counts"),
         notes=[Note(kind="inherited-events-left-out")] if inherited else [],
@@ -167,6 +170,18 @@ def _reports_failure(payload: Json) -> bool:
         or _NONZERO_EXIT.search(header)
         or dig(embedded(output), "metadata", "exit_code")
     )
+
+
+def _last_error(events: list[Json]) -> object:
+    """Return the error that the log ends on. A tool's failure is never such an event."""
+    for event in reversed(events):
+        if event.get("type") == "error":
+            return event
+        if event.get("type") == "task_complete" and event.get("error"):
+            return event["error"]
+        if event.get("type") == "task_started" or is_model_output(event):
+            break
+    return None
 
 
 def _is_unfinished(events: list[Json]) -> bool:

@@ -99,6 +99,8 @@ def _span(row: Json, case_from: str) -> Span:
     interpret(span, attributes, events={})
     span.paused = is_pause(first(row, "statusMessage", "status_message"))
     span.failed = row.get("level") == "ERROR" and not span.paused
+    if span.failed:
+        span.error = text(first(row, "statusMessage", "status_message")) or span.error
     _add_usage(span, row)
     if span.kind == "unknown":
         _set_kind_by_type(span, row, attributes)

@@ -19,6 +19,7 @@ from agentdiff_action.readers.conversations.repeated_replies import words_in
 from agentdiff_action.readers.conversations.threads import read_threads
 from agentdiff_action.readers.format import Format, Source
 from agentdiff_action.readers.formats.langchain_chat import converse, listed_messages, without_tuple
+from agentdiff_action.readers.interruptions import outage_of_run
 from agentdiff_action.readers.measure import (
     MissingData,
     ReportedTotals,
@@ -94,6 +95,7 @@ def _read_thread(states: list[_State], top: Json) -> Run:
         ReportedTotals(
             tokens=total_tokens(top.get("usage")),
             unfinished=errors > 0 or stopped,
+            interruption=next(filter(None, map(outage_of_run, newest.errors)), None),
         ),
         MissingData(
             usage_hint="langchain-stream-usage",

@@ -75,6 +75,7 @@ def _span(run: Json, case_from: str) -> Span:
         _KINDS.get(text(run.get("run_type")), "wrapper"),
         case=case_among(case_from, embedded(run.get("extra")), run),
         failed=(is_set(run.get("error")) or run.get("status") == "error") and not paused,
+        error=text(run.get("error")),
         paused=paused,
         usage=None if run.get("run_type") in ("embedding", "tool") else read_usage(run),
     )

@@ -59,6 +59,7 @@ def _span(row: Json) -> Span:
         text(data.get("name")),
         _KINDS.get(text(data.get("type")), "wrapper"),
         failed=is_set(row.get("error")),
+        error=str(row.get("error") or ""),
         usage=read_usage(usage),
     )
     set_times(span, row.get("started_at"), row.get("ended_at"))

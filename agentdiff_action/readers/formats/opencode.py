@@ -21,6 +21,7 @@ from agentdiff_action.model.run import Run, Step, Usage
 from agentdiff_action.readers.conversations.repeated_replies import once_each
 from agentdiff_action.readers.conversations.threads import group_rows
 from agentdiff_action.readers.format import Format, Source
+from agentdiff_action.readers.interruptions import outage_of_call
 from agentdiff_action.readers.measure import MissingData, ReportedTotals, measure
 from agentdiff_action.readers.several_runs import each_or_whole
 from agentdiff_action.readers.tool_failures import result_failed
@@ -36,6 +37,7 @@ class _Session:
         self.steps: list[Step] = []
         self.times_ms: list[float] = []
         self.in_mid_turn = False
+        self.error: object = None  # of the latest model call
         self._open_call: int | None = None
 
     def add_part(self, part: Json, info: Json, time_ms: float | None = None) -> None:
@@ -56,9 +58,11 @@ class _Session:
             self.steps[index] = replace(self.steps[index], failed=True)
         self._open_call = None
         self.in_mid_turn = True
+        self.error = error
 
     def _open(self, info: Json, time_ms: float | None) -> int:
         self._open_call = len(self.steps)
+        self.error = None
         self.in_mid_turn = True
         self.steps.append(replace(_model_step(info), start_ms=time_ms))
         return self._open_call
@@ -136,7 +140,11 @@ def _read_session(rows: list[Json]) -> Run:
     return measure(
         session.steps,
         times_ms=session.times_ms,
-        reported=ReportedTotals(unfinished=session.in_mid_turn, cost_basis="sdk-estimate"),
+        reported=ReportedTotals(
+            unfinished=session.in_mid_turn,
+            interruption=outage_of_call(session.error),
+            cost_basis="sdk-estimate",
+        ),
         missing=MissingData(subagents=delegated, usage_hint="opencode-step-finish"),
     )
 

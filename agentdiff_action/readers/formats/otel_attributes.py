@@ -20,7 +20,7 @@ from agentdiff_action.providers import gemini
 from agentdiff_action.providers.text_tools import count_calls_in_text
 from agentdiff_action.providers.usage import read_usage
 from agentdiff_action.readers.spans import (
-    Call,
+    RequestedTool,
     Span,
     asked_calls,
     describe_response,
@@ -49,7 +49,7 @@ def interpret(span: Span, attributes: Json, events: Events, error_text: str = ""
     layout = _layout_of(tuple(attributes))
     said = {meaning: attributes[key] for meaning, key in layout.key_by_meaning.items()}
     span.operation = span.name.partition(" ")[0]
-    if error_text or events or "error.type" in attributes:
+    if span.failed or error_text or events or "error.type" in attributes:
         _describe_error(span, attributes, events, error_text)
     if "messaging.system" in attributes:
         span.sends_to_queue = True
@@ -82,6 +82,10 @@ def _describe_error(span: Span, attributes: Json, events: Events, error_text: st
     errors = (error_text, error_type, dig(events, "exception", "exception.type"))
     span.paused = any(map(is_pause, errors))
     span.failed = (span.failed or is_set(error_type)) and not span.paused
+    if span.failed:
+        status = attributes.get("http.response.status_code") or error_type
+        details = (*errors, dig(events, "exception", "exception.message"), f"status {status}")
+        span.error = " ".join(str(detail) for detail in details if detail)
 
 
 def _describe_usage(span: Span, attributes: Json, said: Json, events: Events) -> None:
@@ -148,9 +152,9 @@ def _describe_reply(
         span.stopped_for_tools = _STOPPED_FOR_TOOLS.search(str(finish_reason)) is not None
 
 
-def _flat_call(attributes: Json, name_key: str) -> Call:
+def _flat_call(attributes: Json, name_key: str) -> RequestedTool:
     arguments = attributes.get(name_key.removesuffix("name") + "arguments")
-    return Call(text(attributes[name_key]), fingerprint(arguments))
+    return RequestedTool(text(attributes[name_key]), fingerprint(arguments))
 
 
 def _describe_tool(span: Span, attributes: Json, said: Json, events: Events) -> None:

@@ -20,14 +20,16 @@ from agentdiff_action.json_values import (
     seconds_as_ms,
     text,
 )
-from agentdiff_action.model.run import Run
+from agentdiff_action.model.run import Interruption, Run
 from agentdiff_action.readers.conversations.conversation import Conversation
 from agentdiff_action.readers.format import Format, Source
 from agentdiff_action.readers.formats.openai_messages import add_message, read_messages
 from agentdiff_action.readers.harnesses.common import case_id, load_part, with_model
+from agentdiff_action.readers.interruptions import HARNESS_ERROR, interrupted, outage_of_run
 from agentdiff_action.readers.measure import ReportedTotals
 
 _ORDERLY_ENDS = (None, "agent_stop", "user_stop")
+_NOT_THE_AGENTS_ENDS = ("infrastructure_error", "user_error")  # the user is a simulation
 _REWARD_TOLERANCE = 1e-6
 # τ-bench names a file STRATEGY-MODEL-TEMPERATURE_range_…, and has published MODEL-DOMAIN.
 _FILE_NAME = re.compile(
@@ -112,7 +114,14 @@ def _measure(top: Json) -> Run:
         success=None if reward is None else abs(reward - 1) <= _REWARD_TOLERANCE,
         score=reward,
     )
-    return read_messages(Source(top=top, items=messages), _add_message, reported)
+    run = read_messages(Source(top=top, items=messages), _add_message, reported)
+    return interrupted(run, _interruption(top))
+
+
+def _interruption(simulation: Json) -> Interruption | None:
+    is_marked = simulation.get("termination_reason") in _NOT_THE_AGENTS_ENDS
+    outage = outage_of_run(dig(simulation, "info", "error"))
+    return outage or (HARNESS_ERROR if is_marked else None)
 
 
 def _is_unfinished(simulation: Json) -> bool:

@@ -21,6 +21,9 @@ _SWE_PART = re.compile(
 )
 _INSPECT_LOG = re.compile(r"\d{4}-\d\d-\d\dT[^_]+_.+_[0-9A-Za-z]{22}\.(?:eval|json)")
 _INSPECT_PARTS = ("logs.json", "listing.json", "eval-set.json")
+_STRANDS_SNAPSHOTS = re.compile(
+    r".*/scopes/(?P<scope>agent|multiAgent)/[^/]+/snapshots/(?P<history>immutable_history/)?"
+)
 
 _Roles = Iterator[tuple[str, Role]]
 
@@ -122,6 +125,21 @@ def _strands(files: _Files, folder: str, held: list[str]) -> _Roles:
             yield from _parts_of(session, files, folder + inner)
 
 
+def _strands_snapshots(files: _Files, folder: str, held: list[str]) -> _Roles:
+    """An agent's latest snapshot holds all that its history of snapshots does."""
+    place = _STRANDS_SNAPSHOTS.fullmatch(f"{files.base.absolute().as_posix()}/{folder}")
+    if not place:
+        return
+    if place["scope"] != "agent":  # an orchestrator keeps its state here, and no messages
+        yield from ((folder + name, "part") for name in held)
+    elif place["history"]:
+        has_latest = "snapshot_latest.json" in files.by_folder.get(_folder_of(folder), ())
+        older = held if has_latest else sorted(held)[:-1]  # their names are in order of time
+        yield from ((folder + name, "part") for name in older)
+    else:
+        yield f"{folder}manifest.json", "part"
+
+
 def _swe_agent(files: _Files, folder: str, held: list[str]) -> _Roles:
     """A batch keeps each instance in a folder of its name, and all predictions above them."""
     trajectories = [name for name in held if name.endswith(_SWE_TRAJECTORY)]
@@ -158,6 +176,7 @@ _LAYOUTS: tuple[Callable[[_Files, str, list[str]], _Roles], ...] = (
     _inspect,
     _openhands,
     _strands,
+    _strands_snapshots,
     _swe_agent,
     _tau2,
 )

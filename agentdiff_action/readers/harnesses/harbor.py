@@ -11,6 +11,7 @@ from msgspec.structs import replace
 from agentdiff_action.errors import TraceError
 from agentdiff_action.json_values import (
     Json,
+    blocks,
     count,
     dig,
     dollars,
@@ -20,7 +21,8 @@ from agentdiff_action.json_values import (
     records,
     text,
 )
-from agentdiff_action.model.run import Run
+from agentdiff_action.model.run import Interruption, Run
+from agentdiff_action.providers.outages import NO_CONNECTION
 from agentdiff_action.readers.format import Format, Source
 from agentdiff_action.readers.harnesses.common import (
     agent_name,
@@ -36,12 +38,45 @@ from agentdiff_action.readers.harnesses.trajectory import (
     reported_in,
     resumes,
 )
+from agentdiff_action.readers.interruptions import (
+    HARNESS_ERROR,
+    NO_CREDIT,
+    PROVIDER_ERROR,
+    interrupted,
+    outage_of_run,
+)
 from agentdiff_action.readers.measure import MissingData, ReportedTotals, measure
 from agentdiff_action.readers.top_level import read_score
 
 _Number = TypeVar("_Number", int, float)
 
 _TRAJECTORY = "trajectory.json"
+# Older versions have no `reward_valid`, so these exceptions' names are the only mark there.
+_INTERRUPTION_BY_EXCEPTION = {
+    "AgentAuthenticationError": PROVIDER_ERROR,
+    "ApiInternalServerError": PROVIDER_ERROR,
+    "ApiOverloadedError": PROVIDER_ERROR,
+    "ApiRateLimitError": PROVIDER_ERROR,
+    "ApiUsageLimitError": NO_CREDIT,
+    "ApiConnectionClosedError": NO_CONNECTION,
+    "ApiResponseStalledError": NO_CONNECTION,
+    "NetworkConnectionError": NO_CONNECTION,
+    "AddTestsDirError": HARNESS_ERROR,
+    "AgentSetupTimeoutError": HARNESS_ERROR,
+    "DownloadVerifierDirError": HARNESS_ERROR,
+    "EnvironmentStartTimeoutError": HARNESS_ERROR,
+    "HealthcheckError": HARNESS_ERROR,
+    "SandboxBuildFailedError": HARNESS_ERROR,
+}
+# Harbor voids the reward for these too, but the provider refused what the agent itself sent.
+_BAD_REQUESTS = (
+    "BadRequestError",
+    "ModelNotFoundError",
+    "NotFoundError",
+    "UnprocessableEntityError",
+    "UnsupportedModelParametersError",
+    "UnsupportedParamsError",
+)
 
 
 def trial_around(trajectory: Path) -> Run | None:
@@ -101,6 +136,7 @@ def _trial(result: Json, folder: Path | None) -> Run:
         )
     else:
         run = measure_trajectories([each for place in kept for each in by_part[place]], reported)
+    run = interrupted(run, _interruption(result, parts))
     agent = mapping(result.get("agent_info"))
     model = mapping(agent.get("model_info"))
     return replace(
@@ -109,6 +145,20 @@ def _trial(result: Json, folder: Path | None) -> Run:
         case=case_id(result.get("task_name"), "task_name"),
         agent=agent_name(agent.get("name"), model.get("name")),
     )
+
+
+def _interruption(result: Json, parts: list[Json]) -> Interruption | None:
+    exceptions = blocks([part.get("exception_info") for part in (result, *parts)])
+    for exception in exceptions:
+        name = text(exception.get("exception_type"))
+        outage = outage_of_run(f"{name}: {exception.get('exception_message')}")
+        if interruption := _INTERRUPTION_BY_EXCEPTION.get(name, outage):
+            return interruption
+        if name in _BAD_REQUESTS:
+            return None
+    # With grading turned off, no trial has a valid reward.
+    is_just_ungraded = is_set(dig(result, "config", "verifier", "disable")) and not exceptions
+    return HARNESS_ERROR if result.get("reward_valid") is False and not is_just_ungraded else None
 
 
 def _trajectories(trial: Path, part: Json) -> Iterator[Json]:

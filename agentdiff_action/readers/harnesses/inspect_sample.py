@@ -18,9 +18,10 @@ from agentdiff_action.json_values import (
     text,
 )
 from agentdiff_action.model.notes import Hint
-from agentdiff_action.model.run import Run, Step
+from agentdiff_action.model.run import Interruption, Run, Step
 from agentdiff_action.providers.usage import read_usage
 from agentdiff_action.readers.harnesses.common import is_outsider, split_model, unlisted_calls
+from agentdiff_action.readers.interruptions import outage_of_call, outage_of_run
 from agentdiff_action.readers.measure import MissingData, ReportedTotals, measure
 from agentdiff_action.readers.tool_failures import result_failed
 
@@ -42,7 +43,11 @@ def measure_sample(sample: Json) -> Run:
     return measure(
         list(_steps(calls, sample)),
         times_ms=_times_ms(calls, events),
-        reported=ReportedTotals(cost_basis="sdk-estimate", unfinished=bool(stopped)),
+        reported=ReportedTotals(
+            cost_basis="sdk-estimate",
+            unfinished=bool(stopped),
+            interruption=_interruption(sample, calls),
+        ),
         missing=MissingData(
             model_calls=unseen, tool_calls=unseen, tools_hint="inner-calls", clock=clock
         ),
@@ -109,6 +114,14 @@ def _times_ms(calls: list[Json], events: list[Json]) -> list[float]:
         ]
     times_ms = (instant_ms(event.get(key)) for event in timed for key in ("timestamp", "completed"))
     return [time_ms for time_ms in times_ms if time_ms]
+
+
+def _interruption(sample: Json, calls: list[Json]) -> Interruption | None:
+    if not sample.get("error"):
+        return None
+    last = calls[-1] if calls and calls[-1]["event"] == "model" else {}
+    error = dig(sample, "error", "message") or sample["error"]
+    return outage_of_call(last.get("error")) or outage_of_run(error)
 
 
 def _steps(calls: list[Json], sample: Json) -> Iterator[Step]:

@@ -23,6 +23,7 @@ from agentdiff_action.readers.conversations.message_lists import unknown_role
 from agentdiff_action.readers.conversations.repeated_replies import words_in
 from agentdiff_action.readers.format import Format, Source
 from agentdiff_action.readers.harnesses.common import normal, unlisted_calls, with_model
+from agentdiff_action.readers.interruptions import outage_of_call
 from agentdiff_action.readers.measure import ReportedTotals
 
 # Version 1 keeps a command and its outcome only in the messages' text.
@@ -57,6 +58,7 @@ def _read(source: Source) -> list[Run]:
         cost_usd=dollars(stats.get("instance_cost"), "instance_cost"),
         cost_basis="sdk-estimate",
         unfinished=not submitted,
+        interruption=outage_of_call(info.get("exit_status")),  # its shell raises no API errors
     )
     model = text(dig(info, "config", "model", "model_name"))
     run = with_model(conversation.measure(reported), model)

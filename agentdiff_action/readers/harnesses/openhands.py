@@ -17,6 +17,7 @@ from agentdiff_action.readers.harnesses.common import (
     with_model,
 )
 from agentdiff_action.readers.harnesses.openhands_events import is_event, measure_events
+from agentdiff_action.readers.interruptions import interrupted, outage_of_run
 
 _EVENT_FILE = re.compile(r"event-(\d{5,12})-.*\.json")
 
@@ -58,6 +59,7 @@ def _instance(row: Json) -> Run:
     resolved = dig(row.get("report") or dig(row, "test_result", "report"), "resolved")
     if isinstance(resolved, bool):
         run = replace(run, success=resolved, score=float(resolved))
+    run = interrupted(run, outage_of_run(row.get("error")))
     return replace(
         with_model(run, model),
         case=case_id(row.get("instance_id"), "instance_id"),

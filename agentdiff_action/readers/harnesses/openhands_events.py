@@ -7,10 +7,11 @@ from msgspec.structs import replace
 from agentdiff_action.errors import TraceError
 from agentdiff_action.json_values import Json, blocks, count, dig, dollars, is_set, mapping, text
 from agentdiff_action.model.notes import Note
-from agentdiff_action.model.run import Run, Step
+from agentdiff_action.model.run import Interruption, Run, Step
 from agentdiff_action.providers.usage import read_usage, total_tokens
 from agentdiff_action.readers.conversations.conversation import Conversation
 from agentdiff_action.readers.conversations.repeated_replies import once_each
+from agentdiff_action.readers.interruptions import PROVIDER_ERROR, outage_of_run
 from agentdiff_action.readers.measure import MissingData, ReportedTotals
 
 _SOURCES = ("agent", "user", "environment")
@@ -36,6 +37,7 @@ class _Session:
         self.conversation = Conversation()
         self.responses: dict[int, str] = {}  # each model call's response id, by its step's index
         self.unfinished = False
+        self.interruption: Interruption | None = None  # of the latest error
         self.awaits_reply = False  # to a tool's result
         self.running_total: Json = {}
         self._latest_response = ""
@@ -79,6 +81,8 @@ class _Session:
         if observation == "agent_state_changed":
             state = dig(event, "extras", "agent_state")
             self.unfinished = state in ("error", "rate_limited")
+            outage = outage_of_run(dig(event, "extras", "reason"))
+            self.interruption = PROVIDER_ERROR if state == "rate_limited" else outage
             self.awaits_reply = self.awaits_reply and state != "finished"
         elif observation not in _NO_STEPS and self.conversation.awaits_result():
             self.conversation.clock.stamp(event.get("timestamp"))
@@ -90,6 +94,7 @@ class _Session:
     def _add_from_sdk(self, event: Json, kind: object) -> None:
         conversation = self.conversation
         if kind == "ConversationErrorEvent":
+            self.interruption = outage_of_run(f"{event.get('code')}: {event.get('detail')}")
             self.unfinished = True
         elif kind == _SDK_STATE and event.get("key") in ("execution_status", "agent_status"):
             self.set_status(None if event.get("value") == "running" else event.get("value"))
@@ -154,6 +159,7 @@ def measure_events(events: list[Json], metrics: Sequence[Json], *, status: objec
         cost_usd=cost_usd or None,
         cost_basis="sdk-estimate",
         unfinished=session.unfinished or in_mid_turn,
+        interruption=session.interruption if session.unfinished else None,
     )
     # Another program, which the SDK only drives, does not report its model calls.
     driven = any(event.get("kind") == "ACPToolCallEvent" for event in events)

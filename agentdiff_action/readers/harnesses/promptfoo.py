@@ -22,12 +22,13 @@ from agentdiff_action.json_values import (
 )
 from agentdiff_action.model.notes import Note
 from agentdiff_action.model.provider_names import canonical_provider
-from agentdiff_action.model.run import Run, Step, Usage
+from agentdiff_action.model.run import Interruption, Run, Step, Usage
 from agentdiff_action.providers import openai_responses
 from agentdiff_action.providers.messages import ToolCall
 from agentdiff_action.providers.usage import read_usage
 from agentdiff_action.readers.format import Format, Source
 from agentdiff_action.readers.harnesses.promptfoo_names import agent_names, case_names, provider_id
+from agentdiff_action.readers.interruptions import interrupted, outage_of_call, outage_of_run
 from agentdiff_action.readers.measure import MissingData, ReportedTotals, measure
 from agentdiff_action.readers.top_level import read_score
 
@@ -61,18 +62,31 @@ def _read(source: Source) -> list[Run]:
         raise TraceError("is a promptfoo eval without results; check that its tests ran")
     runs = []
     for row, case, agent in zip(rows, case_names(rows), agent_names(rows), strict=True):
-        run = replace(_measure(row), case=case.name, agent=agent)
+        run = replace(interrupted(_measure(row), _interruption(row)), case=case.name, agent=agent)
         if case.is_numbered:
             run = replace(run, notes=(*run.notes, Note(kind="case-numbered")))
         runs.append(run)
     return runs
 
 
-def _measure(row: Json) -> Run:
+def _has_real_error(row: Json) -> bool:
+    """Return whether the provider failed. A failed assertion fills `error` too."""
     response = mapping(row.get("response"))
     reason = count(row.get("failureReason"), "failureReason")
-    # A failed assertion fills `error` too.
-    failed = reason == _REAL_ERROR or is_set(response.get("error")) or not response
+    return reason == _REAL_ERROR or is_set(response.get("error")) or not response
+
+
+def _interruption(row: Json) -> Interruption | None:
+    if not _has_real_error(row):
+        return None
+    error = dig(row, "response", "error") or row.get("error")
+    _, model = _model_of(provider_id(row))
+    return outage_of_call(error) if model else outage_of_run(error)
+
+
+def _measure(row: Json) -> Run:
+    response = mapping(row.get("response"))
+    failed = _has_real_error(row)
     cached = is_set(response.get("cached"))
     usage = _usage(mapping(response.get("tokenUsage")), cached=cached)
     reported = ReportedTotals(

@@ -20,6 +20,7 @@ from agentdiff_action.model.run import Run
 from agentdiff_action.readers.conversations.conversation import Conversation
 from agentdiff_action.readers.format import Format, Source
 from agentdiff_action.readers.harnesses.common import normal, unlisted_calls, with_model
+from agentdiff_action.readers.interruptions import HARNESS_ERROR, PROVIDER_ERROR
 from agentdiff_action.readers.measure import ReportedTotals
 
 # Any other first word of an action is part of a shell command, and so no name.
@@ -32,6 +33,8 @@ _REFUSAL = re.compile(
     r"|EXECUTION TIMED OUT|The command '.*?' was cancelled because it took more than)",
     re.DOTALL,
 )
+
+_INTERRUPTION_BY_EXIT = {"exit_api": PROVIDER_ERROR, "exit_environment_error": HARNESS_ERROR}
 
 
 def _matches(source: Source) -> bool:
@@ -58,10 +61,17 @@ def _read(source: Source) -> list[Run]:
         cost_usd=cost_usd or None,
         cost_basis="sdk-estimate",
         unfinished=not _submitted(top),
+        interruption=_INTERRUPTION_BY_EXIT.get(_exit_reason(top)),
     )
     model = text(dig(embedded(attempts[0].get("replay_config")), "agent", "model", "name"))
     run = with_model(conversation.measure(reported), model)
     return [replace(run, case=_instance(source.path), agent=model)]
+
+
+def _exit_reason(top: Json) -> str:
+    """Return `exit_cost`, say, also where the work so far was handed in."""
+    status = text(dig(top, "info", "exit_status"))
+    return status.removeprefix("submitted (").removesuffix(")")
 
 
 def _add_attempt(conversation: Conversation, attempt: Json, stats: Json) -> None:

@@ -9,11 +9,11 @@ from agentdiff_action.readers.spans.describing import (
 )
 from agentdiff_action.readers.spans.reading import read_spans
 from agentdiff_action.readers.spans.requested_tools import asked_calls
-from agentdiff_action.readers.spans.span import Arrival, Call, Span, SpanKind, by_start
+from agentdiff_action.readers.spans.span import Arrival, RequestedTool, Span, SpanKind, by_start
 
 __all__ = [
     "Arrival",
-    "Call",
+    "RequestedTool",
     "Span",
     "SpanKind",
     "asked_calls",

@@ -7,6 +7,8 @@ from agentdiff_action.model.run import tool_key
 from agentdiff_action.providers.usage import with_cache_from
 from agentdiff_action.readers.spans.span import Span, by_start, nearest_ancestors
 
+_LITELLM_REQUESTS = ("litellm_request", "raw_gen_ai_request")
+_MICROSECOND_MS = 0.0009  # a little less, for floating point
 _SHARE_OF_TIME_IN_COMMON = 0.8
 _OPEN_CALLS_CONSIDERED = 64  # keeps the search linear however many calls overlap
 
@@ -16,6 +18,7 @@ def collapse_duplicates(spans: list[Span]) -> None:
     if any(span.parent and span.parent.is_step for span in spans):
         _collapse_nested_models(spans)
         _collapse_nested_tools(spans)
+    _collapse_litellm_repeats(spans)
     for kind in ("model", "tool"):
         calls = [span for span in spans if span.kind == kind]
         if _may_hold_twins(calls):
@@ -60,7 +63,29 @@ def _content(span: Span) -> Hashable:
 def _is_finely_timed(span: Span) -> bool:
     """Two real calls may share a millisecond, but not a microsecond."""
     duration_ms = span.duration_ms or 0
-    return abs(duration_ms - round(duration_ms)) > 0.0009
+    return abs(duration_ms - round(duration_ms)) > _MICROSECOND_MS
+
+
+def _collapse_litellm_repeats(spans: list[Span]) -> None:
+    """LiteLLM logs a call to its Anthropic endpoint twice, and makes up a response id each time."""
+    originals: dict[Hashable, list[Span]] = defaultdict(list)
+    for span in spans:
+        if span.kind != "model" or span.name not in _LITELLM_REQUESTS or not span.usage:
+            continue
+        alike = originals[span.case, span.model, span.usage]
+        recent = alike[-_OPEN_CALLS_CONSIDERED:]
+        if original := next((other for other in recent if _share_a_timer(span, other)), None):
+            _merge(span, into=original)
+        else:
+            alike.append(span)
+
+
+def _share_a_timer(one: Span, other: Span) -> bool:
+    """Return whether two spans took their times from one call. Parallel calls differ in both."""
+    if not _simultaneous(one, other):
+        return False
+    same_duration = abs((one.duration_ms or 0) - (other.duration_ms or 0)) < _MICROSECOND_MS
+    return same_duration or (one.start_ms == other.start_ms and _is_finely_timed(one))
 
 
 def _collapse_nested_models(spans: list[Span]) -> None:
@@ -189,7 +214,7 @@ def _same_tool(outer: Span, inner: Span) -> bool:
 def _merge(spare: Span, into: Span) -> None:
     # A model call that reported usage succeeded; the error on its wrapper came from elsewhere.
     if spare.failed and not into.usage:
-        into.failed = True
+        into.failed, into.error = True, f"{into.error} {spare.error}"
     if spare.usage and (not into.usage or spare.usage_is_providers):
         into.usage, into.usage_is_providers = spare.usage, spare.usage_is_providers
     elif into.usage:

@@ -1,8 +1,10 @@
-"""Whether a run broke off: by an error, or because its process was killed."""
+"""Whether a run did not finish: because of an error, or because its process was killed."""
 
 import math
 import re
 
+from agentdiff_action.model.run import Interruption
+from agentdiff_action.readers.interruptions import outage_of_call, outage_of_run
 from agentdiff_action.readers.measure import is_answer_tool
 from agentdiff_action.readers.spans.span import Span, ancestors_of, nearest_ancestors, roots_of
 
@@ -24,6 +26,18 @@ def ended_in_error(spans: list[Span], calls: list[Span]) -> bool:
         if is_outermost and not is_stray and (span.end_ms or math.inf) >= last_start_ms:
             return True
     return False
+
+
+def outage_at_end(spans: list[Span], calls: list[Span]) -> Interruption | None:
+    """Return the provider's failure that the run ended on, if it ended on one."""
+    last = calls[-1] if calls else None
+    if last and last.kind == "model" and last.failed and (outage := outage_of_call(last.error)):
+        return outage
+    if last and not (last.kind == "model" and last.failed) and not ended_in_error(spans, calls):
+        return None
+    # Some instrumentors leave no span for a failed call, or keep its error on a span above it.
+    errors = (span.error for span in spans if span.failed and not span.is_step)
+    return next(filter(None, map(outage_of_run, errors)), None)
 
 
 def never_ended(spans: list[Span], calls: list[Span]) -> bool:

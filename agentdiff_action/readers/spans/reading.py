@@ -19,10 +19,15 @@ from agentdiff_action.readers.measure import (
 )
 from agentdiff_action.readers.spans.clocks import align_clocks, clock_fault
 from agentdiff_action.readers.spans.duplicates import collapse_duplicates
-from agentdiff_action.readers.spans.ending import ended_in_error, never_ended, stopped_in_mid_turn
+from agentdiff_action.readers.spans.ending import (
+    ended_in_error,
+    never_ended,
+    outage_at_end,
+    stopped_in_mid_turn,
+)
 from agentdiff_action.readers.spans.kinds import settle_kinds
 from agentdiff_action.readers.spans.reported_totals import unlisted_tokens, wrappers_tokens
-from agentdiff_action.readers.spans.span import Call, Span, link
+from agentdiff_action.readers.spans.span import RequestedTool, Span, link
 from agentdiff_action.readers.spans.span_steps import asked_without_span, ordered_calls, to_steps
 from agentdiff_action.readers.spans.traces import Trace, separate_runs
 
@@ -68,6 +73,7 @@ def _is_run_without_calls(trace: Trace) -> bool:
 
 def _run(spans: list[Span], reported: ReportedTotals, notes: Sequence[Note] = ()) -> Run:
     calls = ordered_calls(spans)
+    reported = replace(reported, interruption=outage_at_end(spans, calls))
     if not calls:
         unfinished = any(span.failed for span in spans)
         return measure([], reported=replace(reported, unfinished=unfinished), missing=_NO_CALLS)
@@ -101,7 +107,7 @@ def _run(spans: list[Span], reported: ReportedTotals, notes: Sequence[Note] = ()
 
 
 def _missing_data(
-    spans: list[Span], calls: list[Span], spanless: dict[Span, list[Call]]
+    spans: list[Span], calls: list[Span], spanless: dict[Span, list[RequestedTool]]
 ) -> MissingData:
     models = [span for span in calls if span.kind == "model"]
     # A tool that was asked for before a further turn was answered, whether or not it has a span.

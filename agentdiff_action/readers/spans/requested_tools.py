@@ -3,7 +3,7 @@
 from agentdiff_action.json_values import Json, blocks, embedded, fingerprint, first, mapping, text
 from agentdiff_action.providers import anthropic, bedrock, gemini, openai_chat, openai_responses
 from agentdiff_action.providers.messages import ToolCall
-from agentdiff_action.readers.spans.span import Call
+from agentdiff_action.readers.spans.span import RequestedTool
 
 # `messages` is absent on purpose: under that key a reply repeats the whole history.
 _CONTAINERS = (
@@ -12,9 +12,9 @@ _CONTAINERS = (
 )
 
 
-def asked_calls(reply: object) -> tuple[Call, ...]:
+def asked_calls(reply: object) -> tuple[RequestedTool, ...]:
     calls = _calls_within(embedded(reply))
-    return tuple(Call(call.name, fingerprint(call.arguments)) for call in calls)
+    return tuple(RequestedTool(call.name, fingerprint(call.arguments)) for call in calls)
 
 
 def _calls_within(value: object) -> list[ToolCall]:

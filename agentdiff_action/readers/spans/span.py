@@ -15,7 +15,7 @@ SpanKind = Literal["model", "tool", "agent", "wrapper", "unknown"]
 Arrival = Literal["local", "request", "queue", "remote"]
 
 
-class Call(NamedTuple):
+class RequestedTool(NamedTuple):
     """A tool call that a model asked for."""
 
     name: str
@@ -32,6 +32,7 @@ class Span(Struct, eq=False):
     kind: SpanKind = "unknown"
     case: str = ""  # by the field that `case-from` names, on the outermost span that has it
     failed: bool = False
+    error: str = ""  # what the span says of its failure; it goes no further
     paused: bool = False
     has_output: bool = False
     call_id: str = ""  # the response's id, or the tool call's
@@ -59,7 +60,7 @@ class Span(Struct, eq=False):
     usage: Usage | None = None
     usage_is_providers: bool = False  # read from the raw response, not from a copy
     cost_usd: float | None = None
-    asked: tuple[Call, ...] = ()
+    asked: tuple[RequestedTool, ...] = ()
     wrote_call_as_text: bool = False
     stopped_for_tools: bool = False  # by its finish reason, which does not say for which
 

@@ -4,10 +4,10 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 
 from agentdiff_action.model.run import Step, tool_key
-from agentdiff_action.readers.safe_names import is_tool_identifier
+from agentdiff_action.readers.safe_names import is_tool_identifier, reports_unknown_tool
 from agentdiff_action.readers.spans.serving import provider_of
 from agentdiff_action.readers.spans.span import (
-    Call,
+    RequestedTool,
     Span,
     by_parent,
     by_start,
@@ -75,7 +75,7 @@ def _without_resumed(turn: list[Span], roots: dict[Span, Span]) -> list[Span]:
     return [span for span in turn if not is_resumed(span)]
 
 
-def to_steps(calls: list[Span], spanless: dict[Span, list[Call]]) -> list[Step]:
+def to_steps(calls: list[Span], spanless: dict[Span, list[RequestedTool]]) -> list[Step]:
     """The calls' steps, and one for each tool that was asked for and has no span."""
     tools_in = by_parent(span for span in calls if span.kind == "tool")
     steps: list[Step] = []
@@ -90,12 +90,12 @@ def to_steps(calls: list[Span], spanless: dict[Span, list[Call]]) -> list[Step]:
     return steps
 
 
-def asked_without_span(calls: list[Span]) -> dict[Span, list[Call]]:
+def asked_without_span(calls: list[Span]) -> dict[Span, list[RequestedTool]]:
     askers = [span for span in calls if span.asked]
     if not askers:
         return {}
     unclaimed = Counter(tool_key(span.name) for span in calls if span.kind == "tool")
-    unmatched: list[tuple[Span, Call]] = []
+    unmatched: list[tuple[Span, RequestedTool]] = []
     for span in askers:
         for call in span.asked:
             if unclaimed[tool_key(call.name)] > 0:
@@ -103,7 +103,7 @@ def asked_without_span(calls: list[Span]) -> dict[Span, list[Call]]:
             else:
                 unmatched.append((span, call))
     # A span that nobody asked for is taken as an asked call under another name.
-    spanless: dict[Span, list[Call]] = defaultdict(list)
+    spanless: dict[Span, list[RequestedTool]] = defaultdict(list)
     for span, call in unmatched[unclaimed.total() :]:
         spanless[span].append(call)
     return spanless
@@ -129,7 +129,7 @@ def _model_step(span: Span, tools: list[Span] | None) -> Step:
 def _tool_step(span: Span) -> Step:
     return Step(
         kind="tool",
-        name=span.name,
+        name="" if span.failed and reports_unknown_tool(span.error) else span.name,
         failed=span.failed,
         start_ms=span.start_ms,
         end_ms=span.end_ms,

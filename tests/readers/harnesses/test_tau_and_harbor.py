@@ -109,7 +109,7 @@ def test_a_damaged_trial_is_an_error_and_an_unfinished_one_is_counted():
     save("job/killed/result.json", "")
     assert "job/killed/result.json is empty" in cli("inspect", "job").stderr
     Path("job/killed/result.json").unlink()
-    assert "Passed over 1 file" in cli("inspect", "job").stderr
+    assert "Skipped 1 file" in cli("inspect", "job").stderr
 
 
 def test_a_jobs_summary_points_to_its_folder():
