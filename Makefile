@@ -3,6 +3,9 @@ VENV := .venv
 BIN := $(VENV)/bin
 ACTIONLINT ?= actionlint
 WORKFLOWS := $(wildcard .github/workflows/*.yml examples/workflows/*.yml)
+LOCK := $(BIN)/uv pip compile --quiet --universal --python-version 3.11 --generate-hashes --no-header --no-annotate
+PROXY := agentdiff_action/recorder/proxy
+SYSTEM_TESTS := $(filter-out %/test_image.py %/test_workflow.py,$(wildcard tests/system/test_*.py))
 DEMO := 'examples/runs/crewai_*.json' 'examples/runs/langgraph_*.json' --tolerance latency=20%
 
 .PHONY: demo test lint lint-workflows test-system test-container examples golden figures readme schema lock
@@ -24,8 +27,7 @@ lint-workflows: $(VENV)/.group-lint ## Needs actionlint
 	$(BIN)/zizmor --offline --config .github/zizmor.yml action.yml record/action.yml $(WORKFLOWS)
 
 test-system: $(VENV)/.group-test $(VENV)/.group-system ## Needs Chromium and its driver, npm, micromamba and unshare
-	$(BIN)/pytest -rs tests/system/test_browser.py tests/system/test_install.py tests/system/test_examples.py \
-		tests/system/test_record.py
+	$(BIN)/pytest -rs -n auto --dist loadfile $(SYSTEM_TESTS)
 
 test-container: $(VENV)/.group-test ## Needs Docker, or root and podman
 	tests/system/container.sh $(BIN)/pytest
@@ -49,9 +51,11 @@ schema: $(VENV)/.installed
 	$(BIN)/python -c 'from agentdiff_action.reports.json_schema import schema; print(schema())' > docs/report.schema.json
 	$(BIN)/python -c 'from agentdiff_action.runfile import schema; print(schema())' > docs/runs.schema.json
 
-lock: $(VENV)/.group-system ## Pin the image's dependencies again
-	$(BIN)/uv pip compile pyproject.toml --quiet --upgrade --generate-hashes --no-header --no-annotate \
-		--python-version 3.13 --python-platform linux --output-file requirements.txt
+lock: $(VENV)/.group-system ## Pin the dependencies of the image, the record action and the proxy again
+	$(LOCK) pyproject.toml --upgrade --output-file requirements.txt
+	$(LOCK) record/requirements.in --constraints requirements.txt --output-file record/requirements.txt
+	$(LOCK) $(PROXY)/requirements.in --overrides $(PROXY)/overrides.in --upgrade --only-binary :all: \
+		--output-file $(PROXY)/requirements.txt
 
 $(VENV)/.installed: pyproject.toml
 	@echo "Setting up $(VENV)" >&2

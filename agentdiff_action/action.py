@@ -68,14 +68,14 @@ def main(
 def _act(job: _Job, environ: Mapping[str, str]) -> int:
     settings, event, _, log = job
     history, target = _load_history(job) if settings.data_branch else (None, None)
-    result = pipeline.compare(settings, memory=history)
+    result = pipeline.compare(settings, history=history)
     title = "" if settings.comment_key == "default" else settings.comment_key
     result = replace(result, origin=Origin(title=title, commit=event.commit, run_url=event.run_url))
 
     # What needs no network comes first, so that no fault of the API can cost it.
     log.write(result.text())
-    for warning in result.warnings:
-        log.annotate("warning", warning)
+    for annotation in result.annotations:
+        log.annotate(annotation.level, annotation.text)
     runner.set_outputs(environ, _outputs(result), log)
     if settings.job_summary or result.template:  # a broken template must never pass
         full = result.markdown(_JOB_SUMMARY)
@@ -83,19 +83,16 @@ def _act(job: _Job, environ: Mapping[str, str]) -> int:
             runner.add_summary(environ, full, log)
     runner.give_to_owner_of(Path(), pipeline.write_reports(result, settings))
 
-    status = 1 if result.failures else 0
+    status = 1 if result.conclusion.failed else 0
     if history and target:
         try:
             _store(job, result, history, target)
         except HistoryError as error:  # unnoticed, it would leave pull requests an old baseline
             log.annotate("error", str(error))
             status = 2
-    may_create = settings.comment == "always" or bool(result.failures)
+    may_create = settings.comment == "always" or result.conclusion.blocks
     url = _comment(job, partial(_verdict, result, settings), may_create=may_create)
     runner.set_outputs(environ, {"comment-url": url}, log)
-
-    for failure in result.failures:
-        log.annotate("error", failure)
     return status
 
 
@@ -105,7 +102,7 @@ def _outputs(result: pipeline.Result) -> dict[str, str]:
     return {
         "winner": comparison.tally.winner or "",
         **counts,
-        "regressions": ",".join(comparison.regressions),
+        "regressions": ",".join(result.conclusion.regressions),
         "best": result.best,
     }
 
@@ -134,7 +131,7 @@ def _store(job: _Job, result: pipeline.Result, history: StoredHistory, target: W
     log, commit = job.log, target.commit[:7]
     if any(outcome.problems_b for outcome in result.comparison.outcomes):
         log.annotate("warning", "Those of B's traces that could not be read are not stored.")
-    recorded = result.comparison.runs_of_b
+    recorded = result.runs_of_b
     if not recorded:
         return
     baseline_cases = {run.case for run in history.baseline.runs} if history.baseline else set()

@@ -62,7 +62,7 @@ class BenchmarkReport:
 
     def to_markdown(self) -> str:
         """The case table and its tally."""
-        from agentdiff_action.reports.markdown import to_markdown
+        from agentdiff_action.reports.comment.ab_table import to_markdown
 
         return to_markdown(self._comparison)
 

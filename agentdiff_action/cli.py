@@ -18,6 +18,7 @@ from agentdiff_action.model.cases import RunSet
 from agentdiff_action.recorder.cli import record
 from agentdiff_action.reports.escaping import printable
 from agentdiff_action.reports.inspection import inspection_json, inspection_text
+from agentdiff_action.reports.terminal import verdict_line
 from agentdiff_action.reports.text import Tone
 from agentdiff_action.reports.wording.phrases import counted
 from agentdiff_action.settings import Settings
@@ -134,12 +135,13 @@ def compare(
         result = pipeline.compare(settings, progress=_show_progress)
         report = _report(result, output)
         pipeline.write_reports(result, settings)
+    for annotation in result.annotations:
+        if annotation.location is None:
+            _tell("Failed" if annotation.level == "error" else "Warning", annotation.text)
     click.echo(report)
-    for warning in result.warnings:
-        _tell("Warning", warning)
-    for failure in result.failures:
-        _tell("Failed", failure)
-    sys.exit(1 if result.failures else 0)
+    if output != "text":  # which ends with the verdict itself
+        click.echo(verdict_line(result.conclusion, _paint), err=True)
+    sys.exit(1 if result.conclusion.failed else 0)
 
 
 @commands.command()
@@ -262,9 +264,9 @@ def _report(result: pipeline.Result, output: str) -> str:
         return result.text(_paint)
     if output == "json":
         return result.json()
-    if result.ranking:  # the case table alone would show only two of the agents
+    if result.conclusion.ranking:  # the case table alone would show only two of the agents
         return result.markdown(pipeline.UNCUT)
-    from agentdiff_action.reports.markdown import to_markdown
+    from agentdiff_action.reports.comment.ab_table import to_markdown
 
     return to_markdown(result.comparison) if templated is None else templated
 

@@ -8,23 +8,26 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Self
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from agentdiff_action import runfile
+from agentdiff_action.analysis.concluding import conclude, conclude_ranking
 from agentdiff_action.analysis.suite import compare_all
 from agentdiff_action.analysis.totals.leaderboard import ranking_of
 from agentdiff_action.atomic import write_atomically
 from agentdiff_action.errors import SettingError
+from agentdiff_action.model.acceptance import Escalation
 from agentdiff_action.model.comparison import Comparison
+from agentdiff_action.model.conclusion import Conclusion
 from agentdiff_action.model.history import StoredHistory
-from agentdiff_action.model.ranking import Ranking
+from agentdiff_action.model.rules import TemplateFile, Waiver
 from agentdiff_action.model.run import Run
-from agentdiff_action.reports.context import Destination, Origin, UserTemplate
-from agentdiff_action.reports.escaping import plain_quoting
-from agentdiff_action.reports.gates import gate_sentence
-from agentdiff_action.reports.log import log_text
-from agentdiff_action.reports.remarks import remark_text
+from agentdiff_action.reports.annotations import Annotation, annotations_of
+from agentdiff_action.reports.context import Destination, Origin
+from agentdiff_action.reports.terminal import terminal_text
 from agentdiff_action.reports.text import Paint, unpainted
 from agentdiff_action.settings import Settings
 from agentdiff_action.sources.loading import Loader, Progress
@@ -35,75 +38,74 @@ UNCUT = Destination(budget_bytes=sys.maxsize, full=True, rest_is_in="report.json
 
 
 class Result(Struct, frozen=True, kw_only=True):
-    """A comparison, with what its reports need."""
+    """A conclusion, with what its reports need."""
 
-    comparison: Comparison  # among many agents, the baseline against the best candidate
-    ranking: Ranking | None  # with three or more agents
+    conclusion: Conclusion
     best: str  # the first label of `agents`, once they are in order
-    template: UserTemplate | None
+    template: TemplateFile | None
     source_warnings: tuple[str, ...]
     origin: Origin = Origin()
 
     @property
-    def warnings(self) -> list[str]:
-        """Sentences for the log."""
-        worded = [
-            remark_text(remark, comparison, plain_quoting(comparison.labels))
-            for comparison in self._comparisons
-            for remark in comparison.remarks
-            if remark.is_warning
-        ]
-        return list(dict.fromkeys([*self.source_warnings, *worded]))
+    def comparison(self) -> Comparison:
+        """Among many agents, the baseline against the best candidate."""
+        return self.conclusion.comparison
 
     @property
-    def failures(self) -> list[str]:
-        """A sentence for each `fail-on` condition that holds, for any candidate."""
-        return [
-            gate_sentence(tripped, comparison, plain_quoting(comparison.labels))
-            for comparison in self._comparisons
-            for tripped in comparison.tripped
-        ]
+    def runs_of_b(self) -> list[Run]:
+        """All of them, those that were set aside too."""
+        set_aside = (run for outcome in self.comparison.outcomes for run in outcome.set_aside_b)
+        return [*self.comparison.runs_of_b, *set_aside]
+
+    @property
+    def annotations(self) -> list[Annotation]:
+        warnings = dict.fromkeys(self.source_warnings)
+        on_sources = [Annotation(level="warning", text=text) for text in warnings]
+        return [*annotations_of(self.conclusion), *on_sources]
+
+    def waived(self, waiver: Waiver, since_commit: str = "") -> Self:
+        conclusion = replace(self.conclusion, waiver=waiver, accepted_commit=since_commit)
+        return replace(self, conclusion=conclusion)
+
+    def escalated(self, escalation: Escalation) -> Self:
+        return replace(self, conclusion=replace(self.conclusion, escalation=escalation))
+
+    def at(self, origin: Origin) -> Self:
+        return replace(self, origin=origin)
 
     def text(self, paint: Paint = unpainted) -> str:
-        return log_text(self.comparison, self.ranking, paint)
+        return terminal_text(self.conclusion, paint)
 
     def markdown(self, destination: Destination) -> str:
-        from agentdiff_action.reports.comment import render_comment
+        from agentdiff_action.reports.comment.fitting import render_comment
 
-        return render_comment(
-            self.comparison, self.ranking, self.origin, destination, self.template
-        )
+        return render_comment(self.conclusion, self.origin, destination, self.template)
 
     def json(self) -> str:
         from agentdiff_action.reports.json_report import to_json
 
-        return to_json(self.comparison, self.ranking)
+        return to_json(self.conclusion)
 
     def html(self) -> str:
         from agentdiff_action.reports.page import to_html
 
-        return to_html(self.comparison, self.origin, self.ranking)
-
-    @property
-    def _comparisons(self) -> tuple[Comparison, ...]:
-        return self.ranking.comparisons if self.ranking else (self.comparison,)
+        return to_html(self.conclusion, self.origin)
 
 
 def compare(
-    settings: Settings, *, memory: StoredHistory | None = None, progress: Progress | None = None
+    settings: Settings, *, history: StoredHistory | None = None, progress: Progress | None = None
 ) -> Result:
     """Load the runs that the settings name, and compare them."""
     with _collector_paused():
-        paired = load_pairings(settings, memory, progress)
-        comparisons = compare_all(paired, settings.rules, memory)
-    template = settings.template
+        pairings = load_pairings(settings, history, progress)
+        comparisons = compare_all(pairings, settings.rules, history)
     ranking = ranking_of(comparisons) if settings.agents else None
+    is_ranked = len(comparisons) > 1
     return Result(
-        comparison=ranking.best_comparison if ranking else comparisons[0],
-        ranking=ranking if len(comparisons) > 1 else None,
+        conclusion=conclude_ranking(ranking) if ranking and is_ranked else conclude(comparisons[0]),
         best=ranking.standings[0].label if ranking else "",
-        template=UserTemplate(path=template.path, source=template.source) if template else None,
-        source_warnings=tuple(warning for pairing in paired for warning in pairing.warnings),
+        template=settings.template,
+        source_warnings=tuple(warning for pairing in pairings for warning in pairing.warnings),
     )
 
 

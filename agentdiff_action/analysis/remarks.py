@@ -3,18 +3,15 @@
 from collections import defaultdict
 from collections.abc import Iterator
 
-from agentdiff_action.analysis.gates.unchecked import unchecked
 from agentdiff_action.analysis.pricing.price_list import PriceList
 from agentdiff_action.model.cases import SIDES, Side
 from agentdiff_action.model.comparison import Comparison, Remark, RemarkKind
 from agentdiff_action.model.notes import Note
 from agentdiff_action.model.outcome import Outcome, SideResult
-from agentdiff_action.model.run import MEASURING_RULES
 
 
 def remarks_on(comparison: Comparison, prices: PriceList) -> list[Remark]:
     return [
-        *unchecked(comparison),
         *_mixed_evidence(comparison),
         *_on_stored_runs(comparison),
         *_on_cost_bases(comparison),
@@ -44,7 +41,7 @@ def _on_stored_runs(comparison: Comparison) -> Iterator[Remark]:
     for outcome in comparison.outcomes:
         for side, result in zip(SIDES, outcome.scored_sides or (), strict=False):
             versions[side].update(run.measuring_rules for run in result.runs)
-    newest = max({MEASURING_RULES, *versions["a"], *versions["b"]})
+    newest = max(versions["a"] | versions["b"], default=0)
     if older := tuple(side for side in SIDES if versions[side] - {newest}):
         yield Remark(about="older-measuring-rules", sides=older)
 

@@ -4,57 +4,64 @@ from collections.abc import Mapping, Sequence
 
 from msgspec.structs import replace
 
-from agentdiff_action.analysis.attribution.growth import parts_and_growth
+from agentdiff_action.analysis.attribution.attribute import attribute
+from agentdiff_action.analysis.attribution.findings import findings_of
+from agentdiff_action.analysis.attribution.locations import locate_causes
+from agentdiff_action.analysis.cases.budgets import overruns_of
+from agentdiff_action.analysis.cases.explanation import explained_case
 from agentdiff_action.analysis.cases.groups import groups_of, own_totals, tally_of
-from agentdiff_action.analysis.cases.scoring import score_case
-from agentdiff_action.analysis.cases.tool_use import lone_tools
-from agentdiff_action.analysis.explanation import explained, needs_explaining
-from agentdiff_action.analysis.gates.over_budget import overruns_of
-from agentdiff_action.analysis.gates.registry import GATES
+from agentdiff_action.analysis.cases.scoring import reached_no_model, score_case
+from agentdiff_action.analysis.cases.tool_use import lone_tools, main_tool_gaps
+from agentdiff_action.analysis.estimates.stale import estimate_stale_usage
 from agentdiff_action.analysis.pricing.price_list import PriceList
 from agentdiff_action.analysis.remarks import remarks_on
-from agentdiff_action.analysis.totals.spending import cost_basis_of, spending_of, spending_total
+from agentdiff_action.analysis.totals.spending import cost_basis_of, spending_of
+from agentdiff_action.analysis.totals.spending_totals import spending_totals
 from agentdiff_action.analysis.totals.spikes import spikes_of
 from agentdiff_action.analysis.totals.suite_totals import totals_of
 from agentdiff_action.analysis.totals.trend import history_of
+from agentdiff_action.model.cases import Case
 from agentdiff_action.model.comparison import Comparison, Pairing
 from agentdiff_action.model.history import StoredHistory
 from agentdiff_action.model.measures import MeasureName
 from agentdiff_action.model.outcome import Outcome
 from agentdiff_action.model.rules import Rules
+from agentdiff_action.model.run import Run
 from agentdiff_action.model.totals import Total
 
 
 def compare_all(
-    pairings: Sequence[Pairing],
-    rules: Rules,
-    memory: StoredHistory | None = None,
-    *,
-    brief: bool = False,
+    pairings: Sequence[Pairing], rules: Rules, history: StoredHistory | None = None
 ) -> list[Comparison]:
-    """Each candidate against the baseline, with one correction for noise across them all.
-
-    `brief` is for a caller that shows the text summary alone. Where that could name no cause, the
-    explanations are left out, which saves a third of a large suite's time.
-    """
-    if memory and memory.baseline and not (rules.watch_is_given and "latency" in rules.watch):
-        rules = _without_latency(rules)
-    cases = [case for pairing in pairings for case in pairing.cases]
-    prices = PriceList(rules.prices, (run for case in cases for run in case.a.runs + case.b.runs))
+    """Compare each candidate with the baseline, under one correction for noise across them all."""
+    prices = PriceList(rules.prices, _runs_in([pairing.cases for pairing in pairings]))
     suites = [
-        tuple(score_case(case, rules, prices) for case in pairing.cases) for pairing in pairings
+        [_priced(estimate_stale_usage(case), prices) for case in pairing.cases]
+        for pairing in pairings
     ]
+    if history and history.baseline and not (rules.watch_is_given and "latency" in rules.watch):
+        rules = _without_latency(rules)
+    if "cost" in rules.watch:
+        rules = _with_tokens_for_missing_prices(rules, _runs_in(suites))
+
+    scored = [_scored(cases, rules, prices) for cases in suites]
     comparisons = []
-    for pairing, outcomes, totals in zip(pairings, suites, totals_of(suites, rules), strict=True):
-        comparison = _figures(pairing, outcomes, totals, rules, candidates=len(pairings))
-        if memory:
-            history = history_of(memory, comparison.runs_of_b, rules)
-            comparison = replace(comparison, history=history)
-        comparison = _judged(comparison, prices)
-        if not brief or needs_explaining(comparison):
-            comparison = explained(comparison, prices)
-        comparisons.append(comparison)
+    for pairing, outcomes, totals in zip(pairings, scored, totals_of(scored, rules), strict=True):
+        comparison = _compare(pairing, outcomes, totals, rules, prices, candidates=len(pairings))
+        if history:
+            trend = history_of(history, comparison.runs_of_b, rules)
+            comparison = replace(comparison, history=trend)
+        comparisons.append(locate_causes(_with_findings(comparison, prices)))
     return comparisons
+
+
+def _runs_in(suites: Sequence[Sequence[Case]]) -> list[Run]:
+    return [run for cases in suites for case in cases for run in case.a.runs + case.b.runs]
+
+
+def _priced(case: Case, prices: PriceList) -> Case:
+    a, b = (replace(side, runs=tuple(map(prices.priced, side.runs))) for side in (case.a, case.b))
+    return replace(case, a=a, b=b)
 
 
 def _without_latency(rules: Rules) -> Rules:
@@ -66,15 +73,38 @@ def _without_latency(rules: Rules) -> Rules:
     )
 
 
-def _figures(
+def _with_tokens_for_missing_prices(rules: Rules, runs: Sequence[Run]) -> Rules:
+    """Watch tokens too, if some run has them and no cost."""
+    if not any(run.tokens and run.cost_usd is None and not run.partial for run in runs):
+        return rules
+    if "tokens" in rules.watch:
+        return replace(rules, tokens_stand_in=True)
+    of_tokens, of_cost = rules.tolerance["tokens"], rules.tolerance["cost"]
+    return replace(
+        rules,
+        watch=(*rules.watch, "tokens"),
+        tolerance={**rules.tolerance, "tokens": replace(of_tokens, share=of_cost.share)},
+        tokens_stand_in=True,
+    )
+
+
+def _scored(cases: Sequence[Case], rules: Rules, prices: PriceList) -> tuple[Outcome, ...]:
+    no_model_reached = reached_no_model(cases)
+    outcomes = (score_case(case, rules, no_model_reached=no_model_reached) for case in cases)
+    return tuple(explained_case(outcome, rules, prices) for outcome in outcomes)
+
+
+def _compare(
     pairing: Pairing,
     outcomes: tuple[Outcome, ...],
     totals: Mapping[MeasureName, Total],
     rules: Rules,
+    prices: PriceList,
     *,
     candidates: int,
 ) -> Comparison:
-    parts, growth = parts_and_growth(outcomes, rules, candidates=candidates)
+    attribution = attribute(outcomes, rules, prices, candidates)
+    outcomes = attribution.outcomes
     return Comparison(
         labels=pairing.labels,
         rules=rules,
@@ -84,23 +114,24 @@ def _figures(
         totals=totals,
         totals_of_b=own_totals(outcomes),
         groups=groups_of(outcomes),
-        parts=parts,
-        growth=growth,
+        causes=attribution.causes,
+        parts=attribution.parts,
+        growth=attribution.growth,
         spikes=spikes_of(outcomes, rules, candidates=candidates),
         overruns=overruns_of(outcomes, rules),
         cost_basis=cost_basis_of(outcomes),
         spending=spending_of(outcomes),
-        spending_total=spending_total(outcomes, rules),
+        spending_totals=spending_totals(outcomes, totals, rules, candidates),
+        tool_gaps=main_tool_gaps(outcomes),
         lone_tools=lone_tools(outcomes),
         remarks=pairing.remarks,
     )
 
 
-def _judged(comparison: Comparison, prices: PriceList) -> Comparison:
-    """Adds what is worked out from the figures as a whole."""
-    checked = (GATES[name].check(comparison) for name in comparison.rules.fail_on)
+def _with_findings(comparison: Comparison, prices: PriceList) -> Comparison:
+    """Add what is worked out from the figures as a whole."""
     return replace(
         comparison,
-        tripped=tuple(filter(None, checked)),
+        findings=findings_of(comparison),
         remarks=(*comparison.remarks, *remarks_on(comparison, prices)),
     )

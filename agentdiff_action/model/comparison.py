@@ -7,26 +7,23 @@ from msgspec import Struct
 
 from agentdiff_action.model.cases import Case, Side
 from agentdiff_action.model.causes import PART_BEHIND, Cause, Finding, Spending, SpendingTotal
-from agentdiff_action.model.gates import Overrun, Spike, TrippedGate
+from agentdiff_action.model.gates import Overrun, Spike
 from agentdiff_action.model.history import History
 from agentdiff_action.model.measures import DIMENSIONS, MeasureName
 from agentdiff_action.model.notes import Note
 from agentdiff_action.model.outcome import Outcome, Winner, majority
-from agentdiff_action.model.rules import GateName, Rules
+from agentdiff_action.model.rules import Rules
 from agentdiff_action.model.run import CostBasis, Run, tool_key
 from agentdiff_action.model.totals import Growth, Part, Total
 
 RemarkKind = Literal[
     "looks-repeated",
-    "gate-cannot-trip",
     "mixed-evidence",
     "one-states-success",
     "unequal-runs",
     "no-price",
     "cost-bases-differ",
-    "not-compared",  # a watched measure
-    "budget-unchecked",
-    "files-passed-over",
+    "files-skipped",
     "older-measuring-rules",
     "latency-from-another-day",
 ]
@@ -55,10 +52,8 @@ class Remark(Struct, frozen=True, kw_only=True):
     sides: tuple[Side, ...] = ()
     cases: tuple[str, ...] = ()
     measure: MeasureName | None = None
-    gate: GateName | None = None
     names: tuple[str, ...] = ()  # models'
     count: int = 0
-    is_warning: bool = False  # it also goes to the log as one
 
 
 class Pairing(Struct, frozen=True, kw_only=True):
@@ -107,7 +102,7 @@ class Comparison(Struct, frozen=True, kw_only=True):
     lone_tools: tuple[LoneTool, ...] = ()
     cost_basis: CostBasis = "stated"  # the least certain that any run's cost has
     spending: Mapping[Side, Spending] = {}
-    spending_total: SpendingTotal | None = None  # None where it could only repeat a total
+    spending_totals: Mapping[MeasureName, SpendingTotal] = {}
     causes: tuple[Cause, ...] = ()  # the largest first, by cost where there is one
     findings: tuple[Finding, ...] = ()
     parts: tuple[Part, ...] = ()
@@ -118,31 +113,35 @@ class Comparison(Struct, frozen=True, kw_only=True):
     totals_of_b: Mapping[MeasureName, float] = {}  # over all its cases, paired or not
     history: History | None = None  # None without a data branch
     awaits_baseline: bool = False  # nothing is stored yet, so there is only B
-    tripped: tuple[TrippedGate, ...] = ()
     remarks: tuple[Remark, ...] = ()
 
     def part_behind(self, cause: Cause) -> Part | None:
-        wanted = (PART_BEHIND.get(cause.kind), tool_key(cause.name))
+        tool = cause.name if cause.kind == "tool-results" else ""
+        wanted = (PART_BEHIND.get(cause.kind), tool_key(tool))
         return next(
             (part for part in self.parts if (part.kind, tool_key(part.name)) == wanted), None
         )
 
     @property
-    def regressions(self) -> list[MeasureName]:
-        return [total.measure for total in self.totals.values() if total.regressed]
+    def has_baseline(self) -> bool:
+        """Whether A has anything at all, be it only a file that cannot be read."""
+        return any(o.a or o.problems_a or o.set_aside_a for o in self.outcomes)
+
+    @property
+    def unpriced_models(self) -> tuple[str, ...]:
+        return next((remark.names for remark in self.remarks if remark.about == "no-price"), ())
+
+    @property
+    def estimated_cases(self) -> list[Outcome]:
+        return [outcome for outcome in self.outcomes if outcome.estimations]
 
     @property
     def runs_of_b(self) -> list[Run]:
         return [run for outcome in self.outcomes if outcome.b for run in outcome.b.runs]
 
     @property
-    def broken_cases(self) -> list[str]:
-        """Those in which all of A's runs are good and all of B's are bad."""
-        return [outcome.name for outcome in self.outcomes if outcome.broke and outcome.winner]
-
-    @property
-    def mended_cases(self) -> list[str]:
-        """The other way round."""
+    def fixed_cases(self) -> list[str]:
+        """Those in which all of A's runs are bad and all of B's are good."""
         scored = [(o.name, sides) for o in self.outcomes if (sides := o.scored_sides)]
         return [name for name, (a, b) in scored if not a.good and not b.bad]
 

@@ -1,10 +1,8 @@
-"""What the gates find."""
+"""Single cases that stand out."""
 
 from msgspec import Struct
 
 from agentdiff_action.model.measures import MeasureName
-from agentdiff_action.model.rules import GateName
-from agentdiff_action.model.totals import Total
 
 
 class Spike(Struct, frozen=True, kw_only=True):
@@ -25,11 +23,3 @@ class Overrun(Struct, frozen=True, kw_only=True):
     limit: float
     highest: float
     runs_over: int
-
-
-class TrippedGate(Struct, frozen=True, kw_only=True):
-    """A `fail-on` condition that holds, with the cases that did most to trip it first."""
-
-    gate: GateName
-    cases: tuple[str, ...]
-    totals: tuple[Total, ...] = ()

@@ -78,4 +78,5 @@ MEASURES: Mapping[MeasureName, Measure] = {measure.name: measure for measure in 
 # What a reader wants to know first. Any other measure follows, in the table's order.
 _FOREMOST: tuple[MeasureName, ...] = ("bad-runs", "score", "cost", "tokens")
 BY_IMPORTANCE: tuple[MeasureName, ...] = tuple(dict.fromkeys((*_FOREMOST, *MEASURES)))
+SPENT_MEASURES: tuple[MeasureName, ...] = ("tokens", "cost")  # those that a provider bills
 DIMENSIONS: tuple[MeasureName, ...] = tuple(measure.name for measure in _TABLE if measure.votes)

@@ -9,9 +9,12 @@ from msgspec import Struct
 from agentdiff_action.model.cases import Problem, Side
 from agentdiff_action.model.causes import Cause
 from agentdiff_action.model.measures import MeasureName
-from agentdiff_action.model.run import Run, Step
+from agentdiff_action.model.run import Estimation, Run, RunSource, Step
 
 Winner = Literal["a", "b", "tie"]
+# A case is "lost" if all of a side's runs were set aside, and "never-started" if it is a new test
+# that fails before it calls a model.
+Status = Literal["scored", "unpaired", "unread", "lost", "never-started"]
 SurplusKind = Literal["failed", "repeated", "called"]
 
 
@@ -88,6 +91,7 @@ class Outcome(Struct, frozen=True, kw_only=True):
     name: str
     a: SideResult | None
     b: SideResult | None
+    status: Status
     problems_a: tuple[Problem, ...] = ()
     problems_b: tuple[Problem, ...] = ()
     winner: Winner | None = None
@@ -100,6 +104,13 @@ class Outcome(Struct, frozen=True, kw_only=True):
     distance: float = 0  # how far apart the sides' figures are, to put cases in order
     causes: tuple[Cause, ...] = ()  # the largest first, by cost where there is one
     budget: Mapping[MeasureName, float] = {}  # the case's own limits
+    renamed_from: str = ""
+    # Runs that say nothing about the agent, such as those that the provider ended.
+    set_aside_a: tuple[Run, ...] = ()
+    set_aside_b: tuple[Run, ...] = ()
+    # A against the one run of B that went over its budget, failed or ran away, where B's typical
+    # run would hide that.
+    focus: "Outcome | None" = None
 
     def __repr__(self) -> str:
         return f"<Outcome {self.name!r}: winner={self.winner!r}, error={self.error!r}>"
@@ -121,13 +132,29 @@ class Outcome(Struct, frozen=True, kw_only=True):
         return "; ".join(f"{problem.file} {problem.reason}" for problem in self.problems) or None
 
     @property
+    def is_error(self) -> bool:
+        return self.status in ("unread", "never-started")
+
+    @property
     def unpaired(self) -> bool:
-        return self.winner is None and not self.problems
+        return self.status == "unpaired"
+
+    @property
+    def estimations(self) -> list[Estimation]:
+        return [run.estimation for run in self.b.runs if run.estimation] if self.b else []
+
+    @property
+    def source(self) -> RunSource:
+        """Where B's figures come from."""
+        sources = {run.source for run in self.b.runs} if self.b else set()
+        if "estimated" in sources:
+            return "estimated"
+        return "unchanged" if sources == {"unchanged"} else "live"
 
     @property
     def broke(self) -> bool:
         """Whether all of A's runs are good, and B's are all bad or missing."""
-        if self.a is None or self.a.bad or self.problems_a:
+        if self.a is None or self.a.bad or self.problems_a or self.status == "lost":
             return False
         if not all(problem.missing for problem in self.problems_b):
             return False  # a file that cannot be read says nothing of the agent
@@ -153,6 +180,9 @@ class Outcome(Struct, frozen=True, kw_only=True):
 
     def side(self, side: Side) -> SideResult | None:
         return self.a if side == "a" else self.b
+
+    def set_aside(self, side: Side) -> tuple[Run, ...]:
+        return self.set_aside_a if side == "a" else self.set_aside_b
 
     def won(self, side: Side) -> tuple[MeasureName, ...]:
         return self.won_a if side == "a" else self.won_b

@@ -47,10 +47,18 @@ class Tolerance(Struct, frozen=True, kw_only=True):
         return is_above(value, other + max(self.share * smaller, self.amount * cases))
 
 
+class TemplateFile(Struct, frozen=True, kw_only=True):
+    """A user's Jinja template for the comment."""
+
+    path: str
+    source: str
+
+
 class Rules(Struct, frozen=True, kw_only=True):
     tolerance: Mapping[MeasureName, Tolerance]
     watch: tuple[MeasureName, ...] = DEFAULT_WATCH
     watch_is_given: bool = False  # the user named these, so they are not just the default
+    tokens_stand_in: bool = False  # tokens are in `watch` because a watched cost has no price
     voting: tuple[MeasureName, ...] = DIMENSIONS
     budget: Mapping[MeasureName, float] = {}  # limits for any one run of B, in the measures' units
     prices: Mapping[str, Rates] = {}  # the user's own, by model

@@ -1,1 +1,1 @@
-"""Results → text, Markdown, JSON and HTML. Templates only lay out."""
+"""A conclusion → text, Markdown, JSON and HTML. Nothing here decides anything."""

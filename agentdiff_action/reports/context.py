@@ -9,6 +9,7 @@ class Origin(Struct, frozen=True, kw_only=True):
     title: str = ""
     commit: str = ""
     run_url: str = ""
+    repository_url: str = ""  # where locations link to; without it they are plain text
 
 
 class Destination(Struct, frozen=True, kw_only=True):
@@ -17,8 +18,3 @@ class Destination(Struct, frozen=True, kw_only=True):
     budget_bytes: int
     full: bool  # with the chart, longer diffs and every remark
     rest_is_in: str  # where to find what does not fit
-
-
-class UserTemplate(Struct, frozen=True, kw_only=True):
-    path: str
-    source: str

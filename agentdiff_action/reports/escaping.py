@@ -3,10 +3,16 @@
 import re
 from collections.abc import Callable, Mapping
 from typing import NamedTuple
+from urllib.parse import quote
 
 from agentdiff_action.model.cases import LETTERS, Side
+from agentdiff_action.model.comparison import Comparison
+from agentdiff_action.model.locations import Location
 
 _LONGEST_NAME = 160
+_MAX_SHORT_CASE_NAME = 24
+_UP_TO_A_SEPARATOR = re.compile(r"[^\[]*(?:::|/| > )")  # but none within a test's parameters
+_RENDERED_BY_GITHUB = (".md", ".markdown", ".mdx", ".rst", ".adoc", ".csv")  # so with no lines
 # Controls, the marks that reorder text, and lone surrogates, which no encoder takes.
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 _HARMLESS = re.compile(r"[^\W_](?:[^\W_]|[ (),'+=/.-]|(?<=[^\W_])_(?=[^\W_]))*")
@@ -55,17 +61,67 @@ class Quoting(NamedTuple):
     labels: Mapping[Side, str]
     name: Callable[[str], str]
     code: Callable[[str], str]
+    case_prefix: str = ""  # that every case's name shares, and that is left out
+    source_url: str = ""  # to which a path is added, for Markdown to link it
+    max_names: int = 3  # in a list, beyond which there is only a count
+    with_locations: bool = True
 
     def side(self, side: Side) -> str:
         return self.name(self.labels[side])
 
+    def subject(self, side: Side) -> str:
+        """Return a side's name at the start of a sentence. A user's label keeps its case."""
+        return "This PR" if self.labels[side] == "this PR" else self.side(side)
 
-def plain_quoting(labels: Mapping[Side, str] = LETTERS) -> Quoting:
-    return Quoting(labels, printable, lambda text: f"`{printable(text) or '(unnamed)'}`")
+    def case(self, name: str) -> str:
+        return self.name(name.removeprefix(self.case_prefix))
+
+    def location(self, location: Location) -> str:
+        text = self.code(f"{location.path}:{location.line}")
+        is_in_repository = ".." not in location.path.split("/")
+        if not self.source_url or not is_in_repository:
+            return text
+        path = quote(location.path, errors="replace")
+        plain = "?plain=1" if location.path.lower().endswith(_RENDERED_BY_GITHUB) else ""
+        return f"[{text}]({self.source_url}/{path}{plain}#L{location.line})"
+
+    def briefer(self, max_names: int, max_name_chars: int) -> "Quoting":
+        """Return a quoting for a headline, with fewer and shorter names and no locations."""
+        return self._replace(
+            name=lambda text: self.name(printable(text, max_name_chars)),
+            code=lambda text: self.code(printable(text, max_name_chars)),
+            max_names=max_names,
+            with_locations=False,
+        )
 
 
-def markdown_quoting(labels: Mapping[Side, str] = LETTERS) -> Quoting:
-    return Quoting(labels, markdown_name, markdown_code)
+def plain_quoting(
+    labels: Mapping[Side, str] = LETTERS, comparison: Comparison | None = None
+) -> Quoting:
+    """With a `comparison`, its cases' names lose the prefix that they share."""
+    return Quoting(labels, printable, _plain_code, _case_prefix(comparison))
+
+
+def markdown_quoting(
+    labels: Mapping[Side, str] = LETTERS, comparison: Comparison | None = None
+) -> Quoting:
+    return Quoting(labels, markdown_name, markdown_code, _case_prefix(comparison))
+
+
+def _plain_code(text: str) -> str:
+    return f"`{printable(text) or '(unnamed)'}`"
+
+
+def _case_prefix(comparison: Comparison | None) -> str:
+    """Return the folders, file and class that all of a suite's long test ids begin with."""
+    names = [outcome.name for outcome in comparison.outcomes] if comparison else []
+    if not names or max(map(len, names)) <= _MAX_SHORT_CASE_NAME:
+        return ""
+    first, last = min(names), max(names)
+    length = next((n for n, (x, y) in enumerate(zip(first, last, strict=False)) if x != y), None)
+    shared = first[:length]
+    prefix = _UP_TO_A_SEPARATOR.match(shared)
+    return prefix[0] if prefix and prefix[0] != first else ""
 
 
 def json_for_logs(document: str) -> str:

@@ -5,15 +5,16 @@ from collections.abc import Callable, Mapping
 
 from msgspec.structs import asdict
 
-from agentdiff_action.model.cases import SIDES
+from agentdiff_action.model.cases import SIDES, Side
 from agentdiff_action.model.causes import Cause
 from agentdiff_action.model.comparison import Comparison
+from agentdiff_action.model.conclusion import Conclusion, Statement
+from agentdiff_action.model.locations import Location
 from agentdiff_action.model.measures import MeasureName
-from agentdiff_action.model.outcome import Outcome, SideResult
-from agentdiff_action.model.ranking import Ranking
+from agentdiff_action.model.outcome import Outcome
+from agentdiff_action.model.run import Crash
 from agentdiff_action.model.totals import Estimate, Part, Total
 from agentdiff_action.reports import json_schema as fields
-from agentdiff_action.reports.claims import headline
 from agentdiff_action.reports.escaping import (
     Quoting,
     json_for_logs,
@@ -22,9 +23,14 @@ from agentdiff_action.reports.escaping import (
     markdown_quoting,
     plain_quoting,
 )
-from agentdiff_action.reports.gates import gate_sentence
-from agentdiff_action.reports.remarks import error_sentences, remark_texts
-from agentdiff_action.reports.why import why
+from agentdiff_action.reports.wording.case_sentences import unscored_reason, why
+from agentdiff_action.reports.wording.remark_sentences import error_sentences, remark_texts
+from agentdiff_action.reports.wording.verdict_sentences import (
+    detail_sentences,
+    gate_sentence,
+    headline,
+    statement_sentence,
+)
 
 # The first schema listed the names that `totals` may hold, so later measures stand apart.
 _IN_TOTALS = ("steps", "wasted", "tokens", "latency", "bad-runs")
@@ -32,16 +38,15 @@ _IN_TOTALS = ("steps", "wasted", "tokens", "latency", "bad-runs")
 _Name = Callable[[str], str]
 
 
-def to_json(comparison: Comparison, ranking: Ranking | None) -> str:
-    return json_for_logs(json.dumps(build_report(comparison, ranking).model_dump(), indent=2))
+def to_json(conclusion: Conclusion) -> str:
+    return json_for_logs(json.dumps(build_report(conclusion).model_dump(), indent=2))
 
 
-def build_report(
-    comparison: Comparison, ranking: Ranking | None, *, for_markdown: bool = False
-) -> fields.Report:
+def build_report(conclusion: Conclusion, *, for_markdown: bool = False) -> fields.Report:
     """For a template, names are quoted beforehand, so that they stay text through any filter."""
+    comparison, ranking = conclusion.comparison, conclusion.ranking
     labels, history = comparison.labels, comparison.history
-    quoting = markdown_quoting(labels) if for_markdown else plain_quoting(labels)
+    quoting = (markdown_quoting if for_markdown else plain_quoting)(labels, comparison)
     name: _Name = _quoted if for_markdown else str
     totals = comparison.totals.values()
     baseline = None
@@ -52,13 +57,19 @@ def build_report(
         generator="agentdiff-action",
         label_a=name(labels["a"]),
         label_b=name(labels["b"]),
-        headline=headline(comparison, quoting),
+        headline=headline(conclusion, quoting).text,
+        verdict=conclusion.verdict,
+        accepted=conclusion.accepted,
+        unchecked=[
+            statement_sentence(Statement(fact=obstacle), quoting)
+            for obstacle in conclusion.obstacles
+        ],
         winner=comparison.tally.winner,
         **asdict(comparison.tally),
-        regressions=comparison.regressions,
+        regressions=list(conclusion.regressions),
         tripped=[
-            fields.TripReport(condition=t.gate, message=gate_sentence(t, comparison, quoting))
-            for t in comparison.tripped
+            fields.TripReport(condition=t.gate, message=gate_sentence(t, quoting))
+            for t in conclusion.tripped
         ],
         totals=[_total(total) for total in totals if total.measure in _IN_TOTALS],
         other_totals=[_total(total) for total in totals if total.measure not in _IN_TOTALS],
@@ -82,15 +93,17 @@ def build_report(
             fields.DriftReport(name=d.measure, since=d.since_commit, a=_whole(d.a), b=_whole(d.b))
             for d in (history.drifts if history else ())
         ],
-        notes=remark_texts(comparison, quoting),
+        notes=[
+            *detail_sentences(conclusion, quoting),
+            *remark_texts(conclusion.notes, comparison, quoting),
+        ],
         cases=[_case(o, comparison, quoting, name, for_markdown) for o in comparison.outcomes],
         ranking=[
             fields.StandingReport(label=name(s.label), rank=s.rank, totals=_by_measure(s.totals))
             for s in (ranking.standings if ranking else ())
         ],
         comparisons=[
-            build_report(each, None, for_markdown=for_markdown)
-            for each in (ranking.comparisons if ranking else ())
+            build_report(each, for_markdown=for_markdown) for each in conclusion.candidates
         ],
     )
 
@@ -106,6 +119,8 @@ def _case(
     both_cost = sides is not None and all(side.figures["cost"] is not None for side in sides)
     with_cost = both_cost or comparison.awaits_baseline
     error = " ".join(error_sentences(outcome, quoting)) if for_markdown else outcome.error
+    if outcome.status == "never-started":
+        error = unscored_reason(outcome, quoting)
     return fields.CaseReport(
         name=name(outcome.name),
         winner=outcome.winner,
@@ -113,15 +128,19 @@ def _case(
         error=error or None,
         why=why(outcome, quoting) or None,
         tdi=outcome.tdi,
-        a=_side(outcome.a, with_cost=with_cost),
-        b=_side(outcome.b, with_cost=with_cost),
+        a=_side(outcome, "a", name, with_cost=with_cost),
+        b=_side(outcome, "b", name, with_cost=with_cost),
         causes=[_cause(cause, name) for cause in outcome.causes],
+        source=outcome.source,
+        renamed_from=name(outcome.renamed_from) if outcome.renamed_from else None,
     )
 
 
-def _side(result: SideResult | None, *, with_cost: bool) -> fields.SideReport:
+def _side(outcome: Outcome, side: Side, name: _Name, *, with_cost: bool) -> fields.SideReport:
+    result, left_out = outcome.side(side), len(outcome.set_aside(side))
     if result is None:
-        return fields.SideReport(cost_usd=None, score=None)
+        return fields.SideReport(runs_left_out=left_out)
+    crash = next((run.crash for run in result.runs if run.crash), None)
     return fields.SideReport(
         steps=result.figures["steps"],
         wasted=result.figures["wasted"],
@@ -131,7 +150,18 @@ def _side(result: SideResult | None, *, with_cost: bool) -> fields.SideReport:
         score=_tidy(result.figures["score"]),
         runs=len(result.runs),
         bad_runs=result.bad,
+        runs_left_out=left_out,
+        crash=_crash(crash, name) if crash else None,
     )
+
+
+def _crash(crash: Crash, name: _Name) -> fields.CrashReport:
+    location = _location(crash.location, name)
+    return fields.CrashReport(exception=name(crash.exception), location=location)
+
+
+def _location(location: Location | None, name: _Name) -> fields.LocationReport | None:
+    return fields.LocationReport(path=name(location.path), line=location.line) if location else None
 
 
 def _cause(cause: Cause, name: _Name) -> fields.CauseReport:
@@ -140,6 +170,8 @@ def _cause(cause: Cause, name: _Name) -> fields.CauseReport:
         name=name(cause.name) if cause.name else None,
         tokens=_whole(cause.tokens),
         cost_usd=_tidy(cause.cost_usd),
+        location=_location(cause.location, name),
+        never_called=cause.never_called,
     )
 
 

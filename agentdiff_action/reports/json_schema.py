@@ -9,11 +9,21 @@ from agentdiff_action.model.cases import Side
 from agentdiff_action.model.causes import CauseKind
 from agentdiff_action.model.measures import MeasureName
 from agentdiff_action.model.outcome import Winner
-from agentdiff_action.model.rules import GateName
-from agentdiff_action.model.run import CostBasis
+from agentdiff_action.model.rules import GateName, Verdict
+from agentdiff_action.model.run import CostBasis, RunSource
 from agentdiff_action.model.totals import Evidence, PartKind
 
 Number = int | float
+
+
+class LocationReport(BaseModel):
+    path: str = Field(description="Relative to the repository's root.")
+    line: int
+
+
+class CrashReport(BaseModel):
+    exception: str = Field(description="The name of its class.")
+    location: LocationReport | None
 
 
 class SideReport(BaseModel):
@@ -23,10 +33,16 @@ class SideReport(BaseModel):
     wasted: Number | None = None
     tokens: Number | None = None
     latency_ms: Number | None = None
-    cost_usd: float | None = Field(None, description="Given only where both sides have one.")
-    score: float | None = Field(None, description="The mean of all runs.")
+    cost_usd: float | None = Field(
+        default=None, description="Given only where both sides have one."
+    )
+    score: float | None = Field(default=None, description="The mean of all runs.")
     runs: int = 0
     bad_runs: int = 0
+    runs_left_out: int = Field(default=0, description="Such as those that the provider ended.")
+    crash: CrashReport | None = Field(
+        default=None, description="The first exception that ended a run."
+    )
 
 
 class CauseReport(BaseModel):
@@ -36,6 +52,8 @@ class CauseReport(BaseModel):
     name: str | None = Field(description="The tool, or for `price` the model that B moves to.")
     tokens: Number
     cost_usd: float | None
+    location: LocationReport | None = Field(default=None, description="Null unless it is certain.")
+    never_called: bool = Field(default=False, description="Of a tool that was added or grew.")
 
 
 class CaseReport(BaseModel):
@@ -48,6 +66,8 @@ class CaseReport(BaseModel):
     a: SideReport
     b: SideReport
     causes: list[CauseReport] = []
+    source: RunSource = Field(default="live", description="Where B's figures come from.")
+    renamed_from: str | None = None
 
 
 class TotalReport(BaseModel):
@@ -61,10 +81,11 @@ class TotalReport(BaseModel):
     evidence: Evidence
     p_value: float = Field(description="Before Holm's correction.")
     typical_change: float | None = Field(
-        None, description="In a typical case: a share, but a difference for bad-runs and score."
+        default=None,
+        description="In a typical case: a share, but a difference for bad-runs and score.",
     )
     interval: tuple[float, float] | None = Field(
-        None, description="Of `typical_change`, at 95%; null with too few runs."
+        default=None, description="Of `typical_change`, at 95%; null with too few runs."
     )
 
 
@@ -80,7 +101,7 @@ class PartReport(BaseModel):
 
 
 class SpendingReport(BaseModel):
-    """One pass of the suite on one side, as the mean of all runs, bad ones too."""
+    """One run of the suite on one side, as the mean of all runs, bad ones too."""
 
     tokens: float | None
     cost_usd: float | None
@@ -126,6 +147,13 @@ class Report(BaseModel):
     label_a: str
     label_b: str
     headline: str = Field(description="For people; the wording may change.")
+    verdict: Verdict | None = Field(default=None, description="Absent only from older reports.")
+    accepted: bool = Field(
+        default=False, description="The label keeps the verdict from failing the step."
+    )
+    unchecked: list[str] = Field(
+        default=[], description="What could not be checked, and what to do."
+    )
     winner: Winner | None = Field(description="Null if no case was scored.")
     wins_a: int
     wins_b: int
@@ -135,21 +163,29 @@ class Report(BaseModel):
     regressions: list[MeasureName]
     tripped: list[TripReport] = Field(description="The `fail-on` conditions that hold.")
     totals: list[TotalReport] = Field(description="Of steps, wasted, tokens, latency and bad-runs.")
-    other_totals: list[TotalReport] = Field([], description="Of every other measure.")
-    cost_basis: CostBasis | None = Field(None, description="The least certain that any run has.")
+    other_totals: list[TotalReport] = Field(default=[], description="Of every other measure.")
+    cost_basis: CostBasis | None = Field(
+        default=None, description="The least certain that any run has."
+    )
     spending: dict[Side, SpendingReport] = {}
-    causes: list[CauseReport] = Field([], description="The largest first, by cost if there is one.")
+    causes: list[CauseReport] = Field(
+        default=[], description="The largest first, by cost if there is one."
+    )
     parts: list[PartReport] = []
     tools_only_in: dict[Side, list[str]] = Field(
-        {}, description="Those that a side calls in most cases, and the other never does."
+        default={}, description="Those that a side calls in most cases, and the other never does."
     )
     baseline: BaselineReport | None = None
-    history: list[CommitReport] = Field([], description="The stored commits, oldest first.")
+    history: list[CommitReport] = Field(default=[], description="The stored commits, oldest first.")
     drifts: list[DriftReport] = []
     notes: list[str]
     cases: list[CaseReport]
-    ranking: list[StandingReport] = Field([], description="With three or more agents, best first.")
-    comparisons: list["Report"] = Field([], description="The baseline against each candidate.")
+    ranking: list[StandingReport] = Field(
+        default=[], description="With three or more agents, best first."
+    )
+    comparisons: list["Report"] = Field(
+        default=[], description="The baseline against each candidate."
+    )
 
 
 def schema() -> str:

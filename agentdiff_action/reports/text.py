@@ -7,11 +7,9 @@ from agentdiff_action.model.cases import LETTERS, SIDES
 from agentdiff_action.model.comparison import Comparison, Tally
 from agentdiff_action.model.measures import DIMENSIONS, MEASURES, MeasureName
 from agentdiff_action.model.outcome import Outcome
+from agentdiff_action.reports.case_cells import Columns, case_figure, columns_of, run_count
 from agentdiff_action.reports.escaping import plain_quoting, printable
-from agentdiff_action.reports.remarks import remarks_on_dimensions
-from agentdiff_action.reports.tables import Columns, case_figure, columns_of, run_count
-from agentdiff_action.reports.totals import bad_runs_cell, totals_scope
-from agentdiff_action.reports.why import bad_runs_reason
+from agentdiff_action.reports.wording.case_sentences import bad_runs_reason, unscored_reason
 from agentdiff_action.reports.wording.phrases import (
     NOT_RECORDED,
     counted,
@@ -21,6 +19,8 @@ from agentdiff_action.reports.wording.phrases import (
     ratio_change,
     seconds,
 )
+from agentdiff_action.reports.wording.remark_sentences import remarks_on_dimensions
+from agentdiff_action.reports.wording.total_rows import bad_runs_cell, totals_scope
 
 Tone = Literal["a", "b", "error", "strong", "faint"]
 Paint = Callable[[str, Tone], str]
@@ -61,12 +61,16 @@ def _case(outcome: Outcome, columns: Columns, paint: Paint) -> list[str]:
         causes = [f"{_INDENT}{printable(p.file, 1000)} {p.reason}" for p in outcome.problems]
         return [f"  {paint('[ERROR]', 'error')} {name}", *causes]
     if outcome.winner is None:
-        tag, reason = "N/A", f"unpaired: no trace for {'B' if outcome.a else 'A'}"
+        tag = "ERROR" if outcome.is_error else "N/A"
+        reason = ("unpaired: " if outcome.unpaired else "") + unscored_reason(outcome, _QUOTING)
     elif outcome.decided_by_bad_runs:
         tag, reason = outcome.winner.upper(), bad_runs_reason(outcome, _QUOTING)
     else:
         tag = outcome.winner.upper()
         reason = f"A won {outcome.dimensions_won_a}, B won {outcome.dimensions_won_b}"
+
+    if outcome.source == "estimated":
+        reason += "; B is estimated"
 
     def line(title: str, values: list[str], width: int) -> str:
         cells = (

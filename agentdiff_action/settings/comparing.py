@@ -14,11 +14,10 @@ from agentdiff_action.model.cases import Side
 from agentdiff_action.model.causes import Rates
 from agentdiff_action.model.formats import FormatName
 from agentdiff_action.model.measures import MEASURES, MeasureName
-from agentdiff_action.model.rules import DEFAULT_WATCH, GateName, Rules, Tolerance
+from agentdiff_action.model.rules import DEFAULT_WATCH, GateName, Rules, TemplateFile, Tolerance
 from agentdiff_action.settings.budget import parse_budget
 from agentdiff_action.settings.file_inputs import (
     ListedCase,
-    TemplateFile,
     load_agents,
     load_cases,
     load_prices,

@@ -12,6 +12,7 @@ from msgspec import Struct
 
 from agentdiff_action.model.causes import Rates
 from agentdiff_action.model.measures import MeasureName
+from agentdiff_action.model.rules import TemplateFile
 from agentdiff_action.settings.inputs import MAX_QUOTED_CHARS
 
 
@@ -25,11 +26,6 @@ class ListedCase(Struct, frozen=True, kw_only=True):
     a: tuple[object, ...]
     b: tuple[object, ...]
     budget: Mapping[MeasureName, float] = {}
-
-
-class TemplateFile(Struct, frozen=True, kw_only=True):
-    path: str
-    source: str
 
 
 def load_cases(typed: str, root: Path) -> list[ListedCase]:

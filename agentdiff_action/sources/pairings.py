@@ -142,7 +142,7 @@ def _pair_cases(a: SideRuns, b: SideRuns) -> list[Case]:
 
 
 def _skipped_remarks(count: int, sides: tuple[Side, ...]) -> tuple[Remark, ...]:
-    return (Remark(about="files-passed-over", sides=sides, count=count),) if count else ()
+    return (Remark(about="files-skipped", sides=sides, count=count),) if count else ()
 
 
 def _log_cases(cases: Sequence[Case]) -> None:

@@ -5,7 +5,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from agentdiff_action import pipeline, runfile
-from agentdiff_action.model.run import Run, Step, Usage
+from agentdiff_action.model.run import MEASURING_RULES, Run, Step, Usage
 from agentdiff_action.settings import Settings
 
 
@@ -37,7 +37,7 @@ def run(steps=(), **figures):
     known = (counted if steps else {}) | figures
     if "step_count" in figures:
         steps = [tool_call("x")] * figures["step_count"]
-    return Run(format="agentdiff", measuring_rules=1, steps=tuple(steps), **known)
+    return Run(format="agentdiff", measuring_rules=MEASURING_RULES, steps=tuple(steps), **known)
 
 
 def spending(**values):
@@ -46,21 +46,25 @@ def spending(**values):
     return [run(**{figure: value}) for value in of_runs]
 
 
-def compared(cases, **inputs):
+def concluded(cases, **inputs):
     """`cases` are pairs of A's runs and B's, and are named c0, c1 and so on."""
     for side, file in enumerate(("a.json", "b.json")):
         runs = [replace(one, case=f"c{n}") for n, case in enumerate(cases) for one in case[side]]
         Path(file).write_text(runfile.encode(runs), encoding="utf-8")
     typed = {name.replace("_", "-"): value for name, value in inputs.items()}
     settings = Settings.parse({"agent-a": "a.json", "agent-b": "b.json", **typed})
-    comparison = pipeline.compare(settings).comparison
-    assert not comparison.tally.errors
-    return comparison
+    conclusion = pipeline.compare(settings).conclusion
+    assert not any(outcome.problems for outcome in conclusion.cases)
+    return conclusion
+
+
+def compared(cases, **inputs):
+    return concluded(cases, **inputs).comparison
 
 
 def tripped(cases, **inputs):
     """The cases that each tripped gate names."""
-    return {trip.gate: trip.cases for trip in compared(cases, **inputs).tripped}
+    return {trip.gate: trip.cases for trip in concluded(cases, **inputs).tripped}
 
 
 def remarks(comparison, about):

@@ -14,7 +14,7 @@ def tally_of(outcomes: Sequence[Outcome]) -> Tally:
         wins_a=winners["a"],
         wins_b=winners["b"],
         ties=winners["tie"],
-        errors=sum(1 for outcome in outcomes if outcome.problems),
+        errors=sum(1 for outcome in outcomes if outcome.is_error),
         unpaired=sum(1 for outcome in outcomes if outcome.unpaired),
     )
 

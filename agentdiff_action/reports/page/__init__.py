@@ -7,6 +7,7 @@ the script draws it on demand.
 import base64
 import gzip
 import hashlib
+from functools import cache
 from importlib.resources import files
 
 import jinja2
@@ -14,8 +15,7 @@ import msgspec
 from markupsafe import Markup
 from msgspec import Struct
 
-from agentdiff_action.model.comparison import Comparison
-from agentdiff_action.model.ranking import Ranking
+from agentdiff_action.model.conclusion import Conclusion
 from agentdiff_action.reports.context import Origin
 from agentdiff_action.reports.escaping import printable
 from agentdiff_action.reports.page.cases import CaseTable, case_table, sort_keys
@@ -24,7 +24,7 @@ from agentdiff_action.reports.page.overview import Overview, overview_of
 from agentdiff_action.reports.page.ranking import agent_anchor, ranking_view
 from agentdiff_action.reports.page.steps import Steps, steps_of
 from agentdiff_action.reports.page.text import Wording
-from agentdiff_action.reports.trends import baseline_phrase, short_commit
+from agentdiff_action.reports.wording.trends import baseline_phrase, short_commit
 
 _STYLES = ("base.css", "overview.css", "cases.css", "detail.css")
 _SCRIPTS = ("dom.js", "steps.js", "timeline.js", "table.js", "main.js")
@@ -48,21 +48,15 @@ class _CasesData(Struct, frozen=True, kw_only=True):
     steps: list[Steps]
 
 
-def to_html(comparison: Comparison, origin: Origin, ranking: Ranking | None = None) -> str:
-    """With a `ranking`, `comparison` is the one of its comparisons that is shown first."""
-    templates = jinja2.Environment(
-        loader=jinja2.PackageLoader(__name__),
-        autoescape=True,
-        undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
+def to_html(conclusion: Conclusion, origin: Origin) -> str:
+    comparison, ranking = conclusion.comparison, conclusion.ranking
+    templates = _templates()
     sections, data = [], []
-    for each in ranking.comparisons if ranking else (comparison,):
-        anchor = agent_anchor(each.labels["b"]) if ranking else ""
+    for each in conclusion.each_candidate:
+        anchor = agent_anchor(each.comparison.labels["b"]) if ranking else ""
         wording = Wording(each, within=anchor)
-        table = case_table(each, wording)
-        sections.append(_Section(anchor=anchor, overview=overview_of(each, wording), table=table))
+        table = case_table(each.comparison, wording)
+        sections.append(_Section(anchor=anchor, overview=overview_of(wording), table=table))
         data.append(_cases_data(table, wording, templates))
 
     script = "\n" + _joined("scripts", _SCRIPTS)
@@ -70,12 +64,23 @@ def to_html(comparison: Comparison, origin: Origin, ranking: Ranking | None = No
         title=printable(origin.title),
         commit=short_commit(origin.commit),
         baseline=baseline_phrase(comparison.history) if comparison.history else "",
-        ranking=ranking_view(ranking, comparison) if ranking else None,
+        ranking=ranking_view(ranking, conclusion) if ranking else None,
         sections=sections,
         data=_embedded(data),
         style=Markup(_joined("styles", _STYLES)),
         script=Markup(script),
         script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
+    )
+
+
+@cache
+def _templates() -> jinja2.Environment:
+    return jinja2.Environment(
+        loader=jinja2.PackageLoader(__name__),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
     )
 
 

@@ -12,7 +12,6 @@ from agentdiff_action.model.outcome import Outcome
 from agentdiff_action.reports.page.detail import reasons
 from agentdiff_action.reports.page.figures import Figures, case_figures, compared, pair_of
 from agentdiff_action.reports.page.text import Wording, full_name
-from agentdiff_action.reports.tables import most_notable_first
 
 _CASES_WITH_FIGURES_WITHOUT_SCRIPT = 100
 _CASES_EXPLAINED_WITHOUT_SCRIPT = 20
@@ -101,7 +100,7 @@ def _rows(comparison: Comparison, columns: list[Measure], wording: Wording) -> l
     group_of = {
         case: place for place, group in enumerate(comparison.groups) for case in group.cases
     }
-    outcomes = most_notable_first(comparison)
+    outcomes = wording.conclusion.cases
     flagged = {
         "broke": {outcome.name for outcome in outcomes if outcome.broke},
         "bad": {outcome.name for outcome in outcomes if _has_bad_runs(outcome)},
@@ -127,7 +126,7 @@ def _rows(comparison: Comparison, columns: list[Measure], wording: Wording) -> l
 
 def _results(outcome: Outcome, comparison: Comparison) -> list[str]:
     """One, or none where there is no baseline yet to pair a case with."""
-    if outcome.problems:
+    if outcome.is_error:
         return ["error"]
     return [] if comparison.awaits_baseline else [outcome.winner or "unpaired"]
 

@@ -6,10 +6,10 @@ from markupsafe import Markup
 from msgspec import Struct
 
 from agentdiff_action.model.causes import Cause
-from agentdiff_action.reports.causes import cause_label
 from agentdiff_action.reports.page.figures import Tone
 from agentdiff_action.reports.page.geometry import Span, span, spanning
 from agentdiff_action.reports.page.text import Wording
+from agentdiff_action.reports.wording.cause_sentences import cause_label
 from agentdiff_action.reports.wording.phrases import signed
 
 _MAX_SHOWN = 8

@@ -7,17 +7,18 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from agentdiff_action.model.cases import SIDES, Side
+from agentdiff_action.model.gates import Overrun, Spike
 from agentdiff_action.model.measures import MEASURES, Measure
 from agentdiff_action.model.outcome import Outcome, Path, SideResult
 from agentdiff_action.model.run import Run, Step
-from agentdiff_action.reports.gates import overrun_clause, spike_clause
 from agentdiff_action.reports.page.causes import CauseChart, cause_chart
 from agentdiff_action.reports.page.figures import Figures, amount, case_figures, pair_of
 from agentdiff_action.reports.page.geometry import Scale, spanning
 from agentdiff_action.reports.page.steps import matched_steps, tokens_added
 from agentdiff_action.reports.page.text import Wording
-from agentdiff_action.reports.why import verdict_sentences
-from agentdiff_action.reports.wording.phrases import counted, dollars, duration, index, sentence
+from agentdiff_action.reports.wording.case_sentences import outcome_sentences
+from agentdiff_action.reports.wording.fact_sentences import describe
+from agentdiff_action.reports.wording.phrases import counted, dollars, duration, index
 
 _DOT_WIDTH = 3  # about, in percent of a strip
 
@@ -101,19 +102,17 @@ def detail_of(outcome: Outcome, alerts: list[Markup], wording: Wording) -> Detai
 def reasons(outcome: Outcome, wording: Wording) -> list[Markup]:
     if wording.comparison.awaits_baseline and not outcome.problems:
         return []
-    return wording.paragraphs(verdict_sentences(outcome, wording.quoting))
+    return wording.paragraphs(outcome_sentences(outcome, wording.quoting))
 
 
 def alerts_by_case(wording: Wording) -> dict[str, list[Markup]]:
     """Each spike and overrun, in words."""
     comparison, quoting = wording.comparison, wording.quoting
     alerts: dict[str, list[Markup]] = {}
-    for spike in comparison.spikes:
-        clause = spike_clause(replace(spike, case="this case"), quoting)
-        alerts.setdefault(spike.case, []).append(wording.prose(sentence(clause)))
-    for overrun in comparison.overruns:
-        clause = overrun_clause(replace(overrun, case="this case"), quoting)
-        alerts.setdefault(overrun.case, []).append(wording.prose(sentence(clause)))
+    flagged: list[Spike | Overrun] = [*comparison.spikes, *comparison.overruns]
+    for fact in flagged:
+        said = describe(replace(fact, case="this case"), quoting)
+        alerts.setdefault(fact.case, []).append(wording.prose(f"{said}."))
     return alerts
 
 

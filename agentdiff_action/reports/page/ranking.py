@@ -3,7 +3,7 @@
 from markupsafe import Markup
 from msgspec import Struct
 
-from agentdiff_action.model.comparison import Comparison
+from agentdiff_action.model.conclusion import Conclusion
 from agentdiff_action.model.measures import MEASURES, Measure
 from agentdiff_action.model.ranking import Ranking, Standing
 from agentdiff_action.reports.escaping import printable
@@ -11,8 +11,12 @@ from agentdiff_action.reports.page.figures import amount
 from agentdiff_action.reports.page.geometry import Scale, round_ticks
 from agentdiff_action.reports.page.overview import gate_sentences
 from agentdiff_action.reports.page.text import Wording, slug
-from agentdiff_action.reports.ranking import ranking_headline, ranking_measures, ranking_scope
 from agentdiff_action.reports.wording.phrases import percent
+from agentdiff_action.reports.wording.ranking_sentences import (
+    ranking_measures,
+    ranking_scope,
+)
+from agentdiff_action.reports.wording.verdict_sentences import headline
 
 # A label's room, in percent of the plot. The style sheet holds labels to these.
 _LABEL_WIDTH = 40
@@ -63,9 +67,10 @@ def agent_anchor(label: str) -> str:
     return f"agent-{slug(label)}"
 
 
-def ranking_view(ranking: Ranking, first_shown: Comparison) -> RankingView:
+def ranking_view(ranking: Ranking, conclusion: Conclusion) -> RankingView:
+    first_shown = conclusion.comparison
     columns = [MEASURES[name] for name in ranking_measures(ranking)]
-    wording = _wording(first_shown)
+    wording = _wording(conclusion)
     baseline = first_shown.labels["a"]
     rows = [
         StandingRow(
@@ -77,9 +82,9 @@ def ranking_view(ranking: Ranking, first_shown: Comparison) -> RankingView:
         for standing in ranking.standings
     ]
     return RankingView(
-        headline=wording.prose(ranking_headline(ranking, wording.quoting)),
+        headline=wording.prose(headline(conclusion, wording.quoting).text),
         scope=wording.prose(ranking_scope(ranking, wording.quoting)),
-        gates=[gate for each in ranking.comparisons for gate in gate_sentences(_wording(each))],
+        gates=[gate for each in conclusion.candidates for gate in gate_sentences(_wording(each))],
         by=MEASURES[ranking.by],
         columns=columns,
         rows=rows,
@@ -88,8 +93,8 @@ def ranking_view(ranking: Ranking, first_shown: Comparison) -> RankingView:
     )
 
 
-def _wording(comparison: Comparison) -> Wording:
-    return Wording(comparison, within=agent_anchor(comparison.labels["b"]))
+def _wording(conclusion: Conclusion) -> Wording:
+    return Wording(conclusion, within=agent_anchor(conclusion.comparison.labels["b"]))
 
 
 def _plot(rows: list[StandingRow], by: Measure) -> Plot | None:

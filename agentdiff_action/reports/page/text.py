@@ -8,12 +8,11 @@ from collections.abc import Iterable
 from markupsafe import Markup, escape
 
 from agentdiff_action.model.cases import SIDES
-from agentdiff_action.model.comparison import Comparison
+from agentdiff_action.model.conclusion import Conclusion
 from agentdiff_action.reports.escaping import Quoting, printable
 
 _LONGEST_NAME = 500  # a harness's ids are long, and may differ anywhere
 _LONGEST_ANCHOR = 60
-_LONGEST_HEADLINE = 110
 _NOT_IN_ANCHORS = re.compile(r"[^A-Za-z0-9_./:-]+")
 # Control characters fence the names in a sentence, since no printable name holds one.
 _FENCED = re.compile("\x01(?P<name>.*?)\x03|\x02(?P<code>.*?)\x03|`(?P<ours>[^`\x01\x02]*)`")
@@ -34,9 +33,10 @@ def slug(name: str) -> str:
 class Wording:
     """Turns the sentences that every report shares into HTML, with links to the cases."""
 
-    def __init__(self, comparison: Comparison, within: str = "") -> None:
+    def __init__(self, conclusion: Conclusion, within: str = "") -> None:
         """`within` is the anchor of the comparison, where a page has several."""
-        self.comparison = comparison
+        self.conclusion = conclusion
+        self.comparison = comparison = conclusion.comparison
         self.labels = {side: printable(comparison.labels[side]) for side in SIDES}
         self.quoting = Quoting(
             comparison.labels,
@@ -59,15 +59,6 @@ class Wording:
             pieces += [escape(sentence[position : fenced.start()]), self._quoted(fenced)]
             position = fenced.end()
         return Markup().join([*pieces, sentence[position:]])
-
-    def headline(self, sentence: str) -> Markup:
-        """Its first clause stands out, since a long sentence all in bold cannot be scanned."""
-        ours = _FENCED.sub(lambda fenced: "_" * len(fenced[0]), sentence)
-        if len(sentence) <= _LONGEST_HEADLINE or "; " not in ours:
-            return self.prose(sentence)
-        end = ours.index("; ") + 1
-        clauses = self.prose(sentence[:end]), self.prose(sentence[end:])
-        return Markup("{}<span>{}</span>").format(*clauses)
 
     def paragraphs(self, sentences: Iterable[str | None]) -> list[Markup]:
         return [self.prose(sentence) for sentence in sentences if sentence]

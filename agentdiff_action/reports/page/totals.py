@@ -11,11 +11,11 @@ from agentdiff_action.model.causes import Spending
 from agentdiff_action.model.comparison import Comparison
 from agentdiff_action.model.measures import MEASURES
 from agentdiff_action.model.totals import Part, Total
-from agentdiff_action.reports import totals
-from agentdiff_action.reports.causes import cause_label
 from agentdiff_action.reports.page.figures import Figures, Tone
 from agentdiff_action.reports.page.geometry import Whisker, around_zero, in_logarithms, whisker
 from agentdiff_action.reports.page.text import Wording
+from agentdiff_action.reports.wording import total_rows as totals
+from agentdiff_action.reports.wording.cause_sentences import cause_label
 from agentdiff_action.reports.wording.phrases import (
     NOT_RECORDED,
     dollars,

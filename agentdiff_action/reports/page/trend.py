@@ -6,7 +6,7 @@ from agentdiff_action.model.history import History
 from agentdiff_action.model.measures import MEASURES, Measure
 from agentdiff_action.reports.page.figures import amount
 from agentdiff_action.reports.page.geometry import Scale
-from agentdiff_action.reports.trends import short_commit
+from agentdiff_action.reports.wording.trends import short_commit
 
 _MIN_RANGE = 0.25  # of the highest value, so that a flat line's jitter is not drawn as a cliff
 

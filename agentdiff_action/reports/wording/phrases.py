@@ -38,6 +38,12 @@ def quantity(measure: MeasureName, value: float) -> str:
             return number(value if value < 1000 else round(value))
 
 
+def amount_of(measure: MeasureName, value: float) -> str:
+    """Return a quantity that can stand alone, as in "$0.20" or "50,000 tokens"."""
+    is_count = MEASURES[measure].unit == "count"
+    return quantity(measure, value) + (f" {noun_of(measure)}" if is_count else "")
+
+
 def noun_of(measure: MeasureName) -> str:
     """As it stands in a sentence."""
     return "wasted steps" if measure == "wasted" else MEASURES[measure].title.lower()

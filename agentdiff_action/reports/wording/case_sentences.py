@@ -7,8 +7,8 @@ from agentdiff_action.model.comparison import Comparison
 from agentdiff_action.model.measures import DIMENSIONS
 from agentdiff_action.model.outcome import Forfeit, Lead, Outcome, SideResult, Surplus
 from agentdiff_action.reports.escaping import Quoting
-from agentdiff_action.reports.remarks import error_sentences
 from agentdiff_action.reports.wording.phrases import counted, duration, listing, percent, times
+from agentdiff_action.reports.wording.remark_sentences import error_sentences
 
 _TOOLS_NAMED = 3
 
@@ -22,20 +22,31 @@ def why(outcome: Outcome, quoting: Quoting) -> str:
             return _why_behind(outcome, OTHER[outcome.winning_side], lead, quoting)
         case Forfeit() as forfeit:
             return _why_forfeited(outcome, forfeit, quoting)
-    return f"{bad_runs_reason(outcome, quoting)}."
+    return f"{bad_runs_reason(outcome, quoting, opens_sentence=True)}."
 
 
-def verdict_sentences(outcome: Outcome, quoting: Quoting) -> list[str]:
+def outcome_sentences(outcome: Outcome, quoting: Quoting) -> list[str]:
     """Why a case of any kind came out as it did."""
     if outcome.problems:
         return error_sentences(outcome, quoting)
+    if outcome.winner is None and not outcome.unpaired:
+        return [f"It is not compared: {unscored_reason(outcome, quoting)}."]
     if outcome.winner is None:
         lacking = quoting.side("b" if outcome.a else "a")
         return [f"{lacking} has no trace of this name: the case is new, gone or renamed."]
     return [why(outcome, quoting) or _why_tied(outcome, quoting)]
 
 
-def bad_runs_reason(outcome: Outcome, quoting: Quoting) -> str:
+def unscored_reason(outcome: Outcome, quoting: Quoting) -> str:
+    """Return why a case that could be read has no winner."""
+    if outcome.status == "never-started":
+        return "it failed before its first model call"
+    if outcome.status == "lost":
+        return f"every run of {quoting.side('a' if outcome.b else 'b')} was left out"
+    return f"no trace for {quoting.side('b' if outcome.a else 'a')}"
+
+
+def bad_runs_reason(outcome: Outcome, quoting: Quoting, *, opens_sentence: bool = False) -> str:
     """Why the dimensions did not decide this case."""
     clauses = {
         side: _what_went_wrong(result)
@@ -44,12 +55,15 @@ def bad_runs_reason(outcome: Outcome, quoting: Quoting) -> str:
     }
     if len(clauses) == len(SIDES) and clauses["a"] == clauses["b"]:
         return f"both {clauses['a']}"
-    return ", ".join(f"{quoting.side(side)} {clause}" for side, clause in clauses.items())
+    return ", ".join(
+        f"{quoting.subject(side) if opens_sentence and not place else quoting.side(side)} {clause}"
+        for place, (side, clause) in enumerate(clauses.items())
+    )
 
 
 def _what_went_wrong(result: SideResult) -> str:
     broken = sum(not run.finished for run in result.runs)
-    verb = "broke off" if broken == result.bad else "failed"
+    verb = "did not finish" if broken == result.bad else "failed"
     return verb if len(result.runs) == 1 else f"{verb} in {result.bad} of {len(result.runs)} runs"
 
 
@@ -74,11 +88,12 @@ def _why_behind(outcome: Outcome, loser: Side, lead: Lead, quoting: Quoting) -> 
     else:
         claim = effort or spending
     though = f", though it wins on {listing(outcome.won(loser))}" if outcome.won(loser) else ""
-    return f"{quoting.side(loser)} {claim}{though}."
+    return f"{quoting.subject(loser)} {claim}{though}."
 
 
 def _why_forfeited(outcome: Outcome, forfeit: Forfeit, quoting: Quoting) -> str:
-    sentence = f"{bad_runs_reason(outcome, quoting)} after {counted(forfeit.steps, 'step')}"
+    sentence = bad_runs_reason(outcome, quoting, opens_sentence=True)
+    sentence += f" after {counted(forfeit.steps, 'step')}"
     if step := forfeit.fatal_step:
         culprit = "a model call" if step.kind == "model" else quoting.code(step.name)
         sentence += f", when {culprit} failed"

@@ -1,9 +1,8 @@
 """Who won how many cases, in a sentence."""
 
-from agentdiff_action.model.cases import OTHER, SIDES, Side
+from agentdiff_action.model.cases import OTHER, SIDES
 from agentdiff_action.model.comparison import Comparison
 from agentdiff_action.model.outcome import Winner
-from agentdiff_action.reports.claims import claim_of, is_a_change
 from agentdiff_action.reports.escaping import Quoting
 from agentdiff_action.reports.wording.phrases import counted, listing, noun_of
 
@@ -21,7 +20,7 @@ def _wins(comparison: Comparison, quoting: Quoting) -> str:
     every = f"both {case}s" if tally.scored == 2 else f"all {tally.scored:,} {case}s"
     if tally.scored == 1:
         only = next(outcome for outcome in comparison.outcomes if outcome.winner)
-        every = f"the one {case}, {quoting.name(only.name)}"
+        every = f"the one {case}, {quoting.case(only.name)}"
 
     if tally.ties == tally.scored:
         ties = ", is a tie" if tally.scored == 1 else " tie"
@@ -29,21 +28,14 @@ def _wins(comparison: Comparison, quoting: Quoting) -> str:
 
     clauses = []
     for side, wins in zip(SIDES, (tally.wins_a, tally.wins_b), strict=True):
-        who, because = _who(side, comparison, quoting), _forfeits(side, comparison, quoting)
+        who, because = quoting.side(side), _forfeits(side, comparison, quoting)
         if wins == tally.scored:
-            opening = who[0].upper() + who[1:] if is_a_change(comparison) else who
-            return f"{opening} wins {every}{because}"
+            return f"{quoting.subject(side)} wins {every}{because}"
         clauses.append(f"{who} wins {wins:,}{because}" if wins else f"{who} wins none")
     if tally.ties:
         ties = "1 is a tie" if tally.ties == 1 else f"{tally.ties:,} are ties"
         clauses.append(ties + _forfeits("tie", comparison, quoting))
     return f"Of {counted(tally.scored, case)}, {listing(clauses)}"
-
-
-def _who(side: Side, comparison: Comparison, quoting: Quoting) -> str:
-    if not is_a_change(comparison):
-        return quoting.side(side)
-    return f"{'the baseline' if side == 'a' else 'this change'} ({quoting.side(side)})"
 
 
 def _forfeits(winner: Winner, comparison: Comparison, quoting: Quoting) -> str:
@@ -58,11 +50,9 @@ def _forfeits(winner: Winner, comparison: Comparison, quoting: Quoting) -> str:
 
 def _what_does_not_vote(comparison: Comparison) -> str:
     """Without this, "B costs 50% more" over "B wins most cases" reads as a contradiction."""
-    for total in claim_of(comparison).totals:
+    for total in comparison.totals.values():
         better_side = "a" if total.worse else "b" if total.better else None
-        if total.measure in ("cost", "score") and better_side not in (
-            None,
-            comparison.tally.winner,
-        ):
+        differs = total.evidence == "real" and better_side not in (None, comparison.tally.winner)
+        if differs and total.measure in ("cost", "score"):
             return f" {noun_of(total.measure).capitalize()} does not decide a case."
     return ""

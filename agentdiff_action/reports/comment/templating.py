@@ -10,7 +10,7 @@ from jinja2.sandbox import ImmutableSandboxedEnvironment
 from msgspec import Struct
 
 from agentdiff_action.errors import SettingError
-from agentdiff_action.reports.context import UserTemplate
+from agentdiff_action.model.rules import TemplateFile
 from agentdiff_action.reports.escaping import markdown_cell
 
 _USER_TEMPLATE_FILE = "<template>"  # what Jinja calls a template made from a string
@@ -26,7 +26,7 @@ class Table(Struct, frozen=True, kw_only=True):
 @cache
 def _environment() -> jinja2.Environment:
     environment = ImmutableSandboxedEnvironment(
-        loader=jinja2.PackageLoader("agentdiff_action.reports"),
+        loader=jinja2.PackageLoader("agentdiff_action.reports.comment"),
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
@@ -39,7 +39,7 @@ def render(name: str, variables: Mapping[str, Any]) -> str:
     return _environment().get_template(name).render(variables).strip()
 
 
-def render_user_template(template: UserTemplate, variables: Mapping[str, Any], most: int) -> str:
+def render_user_template(template: TemplateFile, variables: Mapping[str, Any], most: int) -> str:
     """Stops soon after `most` characters, since the rest would be cut anyway."""
     chunks, size = [], 0
     try:
@@ -50,7 +50,7 @@ def render_user_template(template: UserTemplate, variables: Mapping[str, Any], m
                 return "".join(chunks)
     except Exception as error:  # a template is a program, and can raise anything
         raise SettingError(
-            f"template: {template.path}, line {_line(error)}: {_fault(error)}"
+            f"{template.path}, line {_line(error)}: {_fault(error)}", setting="template"
         ) from None
     return "".join(chunks).strip()
 

@@ -1,12 +1,15 @@
 """Three or more agents, in words."""
 
+from agentdiff_action.model.conclusion import Conclusion
 from agentdiff_action.model.measures import BY_IMPORTANCE, MeasureName
 from agentdiff_action.model.ranking import Ranking
 from agentdiff_action.reports.escaping import Quoting
-from agentdiff_action.reports.wording.phrases import counted, noun_of, some_of
+from agentdiff_action.reports.wording.phrases import counted, listing, noun_of, some_of
 
 
-def ranking_headline(ranking: Ranking, quoting: Quoting) -> str:
+def ranking_headline(conclusion: Conclusion, quoting: Quoting) -> str:
+    ranking = conclusion.ranking
+    assert ranking
     agents = len(ranking.standings)
     first = [standing.label for standing in ranking.standings if standing.rank == 1]
     if not ranking.cases:
@@ -15,17 +18,22 @@ def ranking_headline(ranking: Ranking, quoting: Quoting) -> str:
         said = f"The {agents} agents cannot be told apart"
     else:
         verb = "ranks first" if len(first) == 1 else "share the first rank"
-        said = f"{some_of(first, quoting.name)} {verb} among {agents} agents"
+        said = f"{_agents(first, quoting)} {verb} among {agents} agents"
     most_cases = max(comparison.tally.scored for comparison in ranking.comparisons)
     if 0 < ranking.cases < most_cases:
         said += f", over the {ranking.cases:,} of {most_cases:,} cases that all have"
-    failing = [comparison for comparison in ranking.comparisons if comparison.tripped]
-    if not failing:
+    if conclusion.verdict == "pass":
         return said
-    gates = dict.fromkeys(tripped.gate for comparison in failing for tripped in comparison.tripped)
-    candidates = some_of([comparison.labels["b"] for comparison in failing], quoting.name)
-    condition = quoting.code(f"fail-on: {', '.join(gates)}")
-    return f"{condition} tripped for {candidates}. {said}"
+    worst = [each for each in conclusion.candidates if each.verdict == conclusion.verdict]
+    candidates = _agents([each.comparison.labels["b"] for each in worst], quoting)
+    opening = "The check failed for" if conclusion.verdict == "fail" else "Could not check"
+    return f"{opening} {candidates}. {said}"
+
+
+def _agents(labels: list[str], quoting: Quoting) -> str:
+    if len(labels) > max(quoting.max_names, 1):
+        return counted(len(labels), "agent")
+    return listing([quoting.name(label) for label in labels])
 
 
 def ranking_measures(ranking: Ranking) -> list[MeasureName]:
@@ -37,10 +45,12 @@ def ranking_scope(ranking: Ranking, quoting: Quoting) -> str:
     if not ranking.cases:
         return "Each candidate is still compared with the baseline, on the cases that both have."
     counting = " of all runs, bad ones too" if ranking.of_all_runs else ""
+    covered = ranking.cases_by_measure.get(ranking.by, ranking.cases)
+    where = f" in the {covered:,} of them that all passed" if covered < ranking.cases else ""
     scope = (
-        f"Ranked by fewest bad runs, then by {noun_of(ranking.by)}{counting}, over the "
-        f"{counted(ranking.cases, 'case')} that all have. Agents that the test cannot tell apart "
-        "share a rank."
+        f"Ranked by fewest bad runs in the {counted(ranking.cases, 'case')} that all have, then by "
+        f"{noun_of(ranking.by)}{counting}{where}. Agents that the test cannot tell apart share a "
+        "rank."
     )
     if contenders := some_of(ranking.contenders, quoting.name):
         first = quoting.name(ranking.standings[0].label)

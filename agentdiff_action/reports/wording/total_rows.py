@@ -4,18 +4,22 @@ from msgspec import Struct
 
 from agentdiff_action.model.cases import Side
 from agentdiff_action.model.comparison import Comparison
+from agentdiff_action.model.conclusion import Conclusion
 from agentdiff_action.model.measures import BY_IMPORTANCE, MEASURES, MeasureName
 from agentdiff_action.model.totals import Total
-from agentdiff_action.reports.trends import sparkline
 from agentdiff_action.reports.wording.phrases import (
     change,
     counted,
+    dollars,
+    is_tiny,
     noun_of,
     percent,
     quantity,
+    sentence,
     signed,
     signed_percent,
 )
+from agentdiff_action.reports.wording.trends import sparkline
 
 _COST_TITLES = {
     "stated": "Cost",
@@ -40,6 +44,53 @@ def total_rows(comparison: Comparison) -> list[TotalRow]:
     """A total that is 0 on both sides has nothing to say."""
     totals = [comparison.totals[name] for name in BY_IMPORTANCE if name in comparison.totals]
     return [_row(total, comparison) for total in totals if total.a or total.b]
+
+
+def spending_sentence(comparison: Comparison) -> str:
+    """Return the cost of a success and the cached share, where the runs record them."""
+    if not comparison.spending:
+        return ""
+    a, b = comparison.spending["a"], comparison.spending["b"]
+    clauses = []
+    if a.cost_per_success_usd is not None and b.cost_per_success_usd is not None:
+        costs = (a.cost_per_success_usd, b.cost_per_success_usd)
+        what, count = ("1,000 successes cost", 1000) if is_tiny(*costs) else ("a success costs", 1)
+        clauses.append(f"{what} {' → '.join(dollars(cost * count) for cost in costs)}")
+    if (a.cached_share or b.cached_share) and None not in (a.cached_share, b.cached_share):
+        shares = f"{percent(a.cached_share or 0)} → {percent(b.cached_share or 0)}"
+        clauses.append(f"{shares} of the input is cached")
+    return sentence("; ".join(clauses)) if clauses else ""
+
+
+def suite_run_rows(conclusion: Conclusion) -> list[TotalRow]:
+    """Return the totals, with tokens and cost as what a suite run really spends."""
+    comparison = conclusion.comparison
+    rows = {row.measure: row for row in total_rows(comparison)}
+    for spent in conclusion.spending:
+        name, total = spent.measure, rows.get(spent.measure)
+        tested = comparison.spending_totals.get(name)
+        stands_out = bool(tested and tested.evidence == "real" and tested.beyond_tolerance)
+        evidence: str = spent.evidence
+        medians = comparison.totals.get(name)
+        if total and medians and not stands_out and (medians.b > medians.a) == (spent.b > spent.a):
+            evidence, stands_out = total.evidence, total.stands_out
+        if spent.estimated_range:
+            low, high = (change(spent.a, end, name) for end in spent.estimated_range)
+            evidence, stands_out = f"estimate ({low} to {high})", False
+        rows[name] = TotalRow(
+            measure=name,
+            title=measure_title(name, comparison),
+            a=quantity(name, spent.a),
+            b=quantity(name, spent.b),
+            change=change(spent.a, spent.b, name),
+            typical="",
+            evidence=evidence,
+            trend=total.trend if total else "",
+            stands_out=stands_out,
+        )
+    if comparison.estimated_cases:  # an estimate knows nothing of the other measures
+        return [rows[spent.measure] for spent in conclusion.spending]
+    return [rows[name] for name in BY_IMPORTANCE if name in rows]
 
 
 def measure_title(measure: MeasureName, comparison: Comparison) -> str:
@@ -78,7 +129,7 @@ def totals_scope(comparison: Comparison) -> str:
         return ""
     if not both_good:
         return "No case has a good run on both sides, so only bad runs are compared."
-    return f"Effort is totalled over the {counted(both_good, 'case')} that both sides got through."
+    return f"Effort is totalled over the {counted(both_good, 'case')} that both sides passed."
 
 
 def sensitivity_sentence(comparison: Comparison) -> str:
@@ -114,6 +165,8 @@ def _row(total: Total, comparison: Comparison) -> TotalRow:
         evidence = "real, within tolerance"
     elif total.evidence == "real" and not total.watched and measure == "latency":
         evidence, moved = "real, not watched", False
+    if comparison.estimated_cases:
+        evidence, moved = "estimate", False
     return TotalRow(
         measure=measure,
         title=measure_title(measure, comparison),

@@ -1,25 +1,21 @@
-"""The pull request comment and its full version, each within a budget of bytes."""
+"""Render the comment, or its full version, within a budget of bytes."""
 
 from typing import Any
 
-from agentdiff_action.model.comparison import Comparison
-from agentdiff_action.model.ranking import Ranking
-from agentdiff_action.reports.comment_view import shrinking_views
-from agentdiff_action.reports.context import Destination, Origin, UserTemplate
-from agentdiff_action.reports.templating import render, render_user_template
+from agentdiff_action.model.conclusion import Conclusion
+from agentdiff_action.model.rules import TemplateFile
+from agentdiff_action.reports.comment.templating import render, render_user_template
+from agentdiff_action.reports.comment.view import shrinking_views
+from agentdiff_action.reports.context import Destination, Origin
 
 
 def render_comment(
-    comparison: Comparison,
-    ranking: Ranking | None,
-    origin: Origin,
-    destination: Destination,
-    template: UserTemplate | None,
+    conclusion: Conclusion, origin: Origin, destination: Destination, template: TemplateFile | None
 ) -> str:
     budget = destination.budget_bytes
-    report = _report_variable(comparison, ranking) if template else None
+    report = _report_variable(conclusion) if template else None
     body = ""
-    for view in shrinking_views(comparison, ranking, origin, destination):
+    for view in shrinking_views(conclusion, origin, destination):
         previous = body
         if template:
             body = render_user_template(template, {"report": report, "view": view}, budget)
@@ -39,7 +35,7 @@ def _cut(body: str, destination: Destination) -> str:
     return kept.decode(errors="ignore").rpartition("\n")[0]  # half a line could end in a code span
 
 
-def _report_variable(comparison: Comparison, ranking: Ranking | None) -> dict[str, Any]:
-    from agentdiff_action.reports.json_report import build_report  # pydantic is slow to load
+def _report_variable(conclusion: Conclusion) -> dict[str, Any]:
+    from agentdiff_action.reports.json_report import build_report  # its models are slow to build
 
-    return build_report(comparison, ranking, for_markdown=True).model_dump()
+    return build_report(conclusion, for_markdown=True).model_dump()

@@ -7,7 +7,7 @@ from agentdiff_action.model.comparison import Comparison
 from agentdiff_action.model.measures import DIMENSIONS, MeasureName
 from agentdiff_action.model.outcome import Outcome
 from agentdiff_action.reports.escaping import Quoting
-from agentdiff_action.reports.why import bad_runs_reason
+from agentdiff_action.reports.wording.case_sentences import bad_runs_reason
 from agentdiff_action.reports.wording.phrases import figure
 
 
@@ -37,29 +37,8 @@ def run_count(outcome: Outcome, side: Side) -> str:
 
 def winner_cell(outcome: Outcome, quoting: Quoting) -> str:
     if outcome.winner is None:
-        return "error" if outcome.problems else "unpaired"
+        return "error" if outcome.is_error else "unpaired" if outcome.unpaired else "left out"
     winner = "tie" if outcome.winner == "tie" else quoting.side(outcome.winner)
     if outcome.decided_by_bad_runs:
         return f"{winner} ({bad_runs_reason(outcome, quoting)})"
     return winner
-
-
-def most_notable_first(comparison: Comparison) -> list[Outcome]:
-    """Errors, cases that broke or tripped a gate, then the largest differences."""
-    flagged = comparison.flagged_cases
-    blamed = next((tripped.cases for tripped in comparison.tripped if tripped.totals), ())
-    blamed = blamed or next((t.cases for t in comparison.tripped if t.gate == "growth"), ())
-    blame = {name: len(blamed) - place for place, name in enumerate(blamed)}
-
-    def notability(outcome: Outcome) -> tuple[object, ...]:
-        return (
-            bool(outcome.problems),
-            outcome.broke,
-            outcome.name in flagged,
-            outcome.unpaired,
-            blame.get(outcome.name, 0),
-            outcome.winning_side is not None,
-            outcome.size_of_difference,
-        )
-
-    return sorted(comparison.outcomes, key=notability, reverse=True)

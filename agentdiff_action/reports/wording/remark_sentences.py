@@ -2,13 +2,9 @@
 
 from collections.abc import Iterable, Mapping
 
-from msgspec.structs import replace
-
 from agentdiff_action.model.comparison import Comparison, Remark, RemarkKind
-from agentdiff_action.model.measures import MeasureName
 from agentdiff_action.model.notes import Note
 from agentdiff_action.model.outcome import Outcome
-from agentdiff_action.model.rules import GateName
 from agentdiff_action.reports.escaping import Quoting
 from agentdiff_action.reports.wording.phrases import counted, listing, some_of
 from agentdiff_action.reports.wording.run_notes import note_text
@@ -30,43 +26,22 @@ _FIXED_SENTENCES: Mapping[RemarkKind, str] = {
     "latency-from-another-day": "The baseline's latency is from another day and machine, so it "
     "neither votes nor gates unless `watch` names it.",
 }
-_RECORD_THE_CALLS = "record the runs with `agentdiff-action record`"
-_HOW_TO_RECORD: Mapping[MeasureName, str] = {
-    "tokens": f"save each call's usage, or {_RECORD_THE_CALLS}",
-    "latency": f"add a top-level `latency_ms`, or {_RECORD_THE_CALLS}",
-    "cost": "it needs each call's model and usage, and for a model with no list price, `prices`",
-    "score": 'give each run a top-level `score`, or under pytest `record_property("score", x)`',
-}
-_CANNOT_TRIP: Mapping[GateName | None, str] = {
-    "regression": "There are too few runs for `fail-on: regression` ever to trip: "
-    "add cases or repeated runs, or use `worse`.",
-    "growth": "`fail-on: growth` cannot trip: it needs more runs, with usage for each call.",
-    "spike": "`fail-on: spike` cannot trip: it needs steps, tokens, cost or latency in `watch`, "
-    "and five cases or repeated runs.",
-    "worse": "`fail-on: worse` has nothing to compare: "
-    "no dimension is recorded by a good run on both sides.",
-}
 
 
-def remark_texts(comparison: Comparison, quoting: Quoting) -> list[str]:
-    worded = (remark_text(remark, comparison, quoting) for remark in comparison.remarks)
-    return list(dict.fromkeys(worded))
+def remark_texts(remarks: Iterable[Remark], comparison: Comparison, quoting: Quoting) -> list[str]:
+    return list(dict.fromkeys(remark_text(remark, comparison, quoting) for remark in remarks))
 
 
 def remarks_on_dimensions(comparison: Comparison, quoting: Quoting) -> list[str]:
-    """For `summary()` and `to_markdown()`, which show no cost."""
+    """Return the notes of `summary()` and `to_markdown()`, which show no cost."""
     remarks = [remark for remark in comparison.remarks if remark.about not in ABOUT_COST]
-    return remark_texts(replace(comparison, remarks=tuple(remarks)), quoting)
+    return remark_texts(remarks, comparison, quoting)
 
 
 def remark_text(remark: Remark, comparison: Comparison, quoting: Quoting) -> str:
     match remark.about:
         case Note() as note:
             sentence = note_text(note)
-        case "gate-cannot-trip":
-            if remark.gate == "growth" and not {"tokens", "cost"} & set(comparison.rules.watch):
-                return "`fail-on: growth` cannot trip: it needs tokens or cost in `watch`."
-            return _CANNOT_TRIP[remark.gate]
         case "mixed-evidence":
             return (
                 f"The evidence on {remark.measure} is mixed: run for run, "
@@ -76,26 +51,13 @@ def remark_text(remark: Remark, comparison: Comparison, quoting: Quoting) -> str
         case "no-price":
             models = some_of(remark.names, quoting.code)
             sentence = f"There is no price for {models}, and so no cost: add it to `prices`."
-        case "files-passed-over":
+        case "files-skipped":
             files = counted(remark.count, "file")
-            sentence = f"Passed over {files} with no run to read: the debug log names them."
-        case "not-compared" | "budget-unchecked":
-            sentence = _not_measured(remark)
+            sentence = f"Skipped {files} with no run to read: the debug log names them."
         case kind:
             sentence = _FIXED_SENTENCES[kind]
     scope = _scope(remark, len(comparison.outcomes), quoting)
     return f"{sentence.removesuffix('.')} ({scope})." if scope else sentence
-
-
-def _not_measured(remark: Remark) -> str:
-    measure = remark.measure or "steps"
-    if remark.about == "budget-unchecked":
-        fault = f"The budget for `{measure}` could not be checked"
-    elif not remark.sides:
-        return "The watched effort could not be compared: no case has a good run on both sides."
-    else:
-        fault = f"`{measure}` is watched, but could not be compared"
-    return f"{fault}: {_HOW_TO_RECORD.get(measure, _RECORD_THE_CALLS)}."
 
 
 def _scope(remark: Remark, all_cases: int, quoting: Quoting) -> str:
@@ -104,7 +66,7 @@ def _scope(remark: Remark, all_cases: int, quoting: Quoting) -> str:
     if len(remark.cases) == all_cases:
         where = "every case" if all_cases > 1 else ""
     elif len(remark.cases) <= _CASES_NAMED:
-        where = listing([quoting.name(name) for name in remark.cases])
+        where = listing([quoting.case(name) for name in remark.cases])
     else:
         where = counted(len(remark.cases), "case")
     return ", ".join(filter(None, (who, where)))
@@ -112,7 +74,7 @@ def _scope(remark: Remark, all_cases: int, quoting: Quoting) -> str:
 
 def error_lines(outcomes: Iterable[Outcome], quoting: Quoting) -> list[str]:
     return [
-        f"Error in {quoting.name(outcome.name)}: {sentence}"
+        f"Error in {quoting.case(outcome.name)}: {sentence}"
         for outcome in outcomes
         for sentence in error_sentences(outcome, quoting)
     ]

@@ -1,0 +1,318 @@
+"""A comparison → its conclusion: the verdict, the headline's facts, and the others in order."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import TypeVar
+
+from msgspec.structs import replace
+
+from agentdiff_action.analysis import headline
+from agentdiff_action.analysis.cases import case_facts
+from agentdiff_action.analysis.gates.changes import change_in_spending, change_in_total, costly_run
+from agentdiff_action.analysis.gates.registry import GATES
+from agentdiff_action.analysis.gates.regression import regressed_measures
+from agentdiff_action.analysis.gates.unchecked import budget_obstacles, suite_obstacles, unmeasured
+from agentdiff_action.model import facts
+from agentdiff_action.model.comparison import Comparison, Remark
+from agentdiff_action.model.conclusion import (
+    Conclusion,
+    GateResult,
+    Headline,
+    NotChecked,
+    Passed,
+    Tripped,
+    TrippedGate,
+)
+from agentdiff_action.model.facts import Change, Fact
+from agentdiff_action.model.gates import Overrun, Spike
+from agentdiff_action.model.measures import SPENT_MEASURES, MeasureName
+from agentdiff_action.model.obstacles import (
+    IncompleteRecording,
+    LostCases,
+    MissingCases,
+    NotMeasured,
+    Obstacle,
+)
+from agentdiff_action.model.outcome import Outcome
+from agentdiff_action.model.ranking import Ranking
+from agentdiff_action.model.rules import GateName, Verdict
+from agentdiff_action.model.totals import Growth
+
+_Item = TypeVar("_Item", bound=Fact | Obstacle)
+
+_WORST_FIRST: tuple[Verdict, ...] = ("fail", "inconclusive", "pass")
+_MAX_FLAGGED_CASES = 3  # that get a line each, as spikes or as overruns
+_EFFORT: tuple[MeasureName, ...] = ("cost", "tokens", "steps", "wasted")  # these move together
+
+
+def conclude(comparison: Comparison) -> Conclusion:
+    rules = comparison.rules
+    results = {name: GATES[name].check(comparison) for name in rules.fail_on}
+    has_stored_runs = comparison.history is not None and (
+        comparison.awaits_baseline or comparison.history.baseline_commit is not None
+    )
+    a_is_baseline = has_stored_runs or any(GATES[name].takes_a_as_baseline for name in results)
+    obstacles = _obstacles(comparison, results, a_is_baseline=a_is_baseline)
+    tripped = _tripped_gates(comparison, results)
+
+    verdict: Verdict = "pass"
+    if tripped:
+        verdict = "fail"
+    elif obstacles or not comparison.has_baseline:
+        verdict = "inconclusive"
+    must_be_checked = "error" in rules.fail_on and comparison.has_baseline
+
+    blamed = _without_repeats(_blamed_facts(comparison, results))
+    news = headline.news_of(comparison) if comparison.tally.scored or not obstacles else []
+    warnings = _warning_signs(comparison)
+    lead, *rest = _without_repeats([*blamed, *obstacles, *_leading(news, warnings), *warnings])
+    unread = next((fact for fact in rest if isinstance(fact, facts.UnreadCases)), None)
+    besides = news[1] if news[1:] and lead == news[0] and isinstance(news[1], Change) else None
+    details = _without_repeats(
+        [
+            lead,
+            *(fact for fact in rest if _needs_a_line(fact, lead, news) and fact != unread),
+            *_unmeasured_with_no_gate(comparison),
+            *_context(comparison, lead),
+        ]
+    )[1:]
+
+    return Conclusion(
+        comparison=comparison,
+        verdict=verdict,
+        blocks=verdict == "fail" or (verdict == "inconclusive" and must_be_checked),
+        headline=Headline(
+            lead=headline.explained(lead, comparison), besides=besides, unread=unread
+        ),
+        details=tuple(headline.explained(fact, comparison) for fact in details),
+        spending=tuple(
+            filter(None, (change_in_spending(comparison, m) for m in ("cost", "tokens")))
+        ),
+        findings=headline.findings_to_report(comparison),
+        new_crashes=case_facts.new_crashes(comparison.outcomes),
+        notes=_remarks_not_covered(comparison, [lead, *details]),
+        tripped=tripped,
+        obstacles=tuple(obstacles),
+        regressions=regressed_measures(comparison),
+        idle_gates=_idle_gates(comparison, results) if verdict == "pass" else (),
+        cases=_most_notable_first(comparison, tripped),
+        between_peers=not a_is_baseline,
+        is_quiet=isinstance(lead, facts.NoChange) and not _has_findings_to_see(comparison),
+        has_bad_news=any(map(_is_bad_news, [lead, *details])),
+    )
+
+
+def conclude_ranking(ranking: Ranking) -> Conclusion:
+    """Conclude on the best candidate, with the verdict of the worst."""
+    candidates = tuple(map(conclude, ranking.comparisons))
+    best = next(each for each in candidates if each.comparison is ranking.best_comparison)
+    return replace(
+        best,
+        verdict=min((each.verdict for each in candidates), key=_WORST_FIRST.index),
+        blocks=any(each.blocks for each in candidates),
+        ranking=ranking,
+        candidates=candidates,
+    )
+
+
+def _obstacles(
+    comparison: Comparison, results: Mapping[GateName, GateResult], *, a_is_baseline: bool
+) -> list[Obstacle]:
+    found = suite_obstacles(comparison, a_is_baseline=a_is_baseline)
+    for result in results.values():
+        if isinstance(result, NotChecked):
+            found += result.obstacles
+    return _without_repeats(found)
+
+
+def _tripped_gates(
+    comparison: Comparison, results: Mapping[GateName, GateResult]
+) -> tuple[TrippedGate, ...]:
+    return tuple(
+        TrippedGate(
+            gate=name,
+            statements=tuple(
+                headline.explained(headline.as_spent(fact, comparison), comparison)
+                for fact in result.facts[:_MAX_FLAGGED_CASES]
+            ),
+            cases=result.cases,
+        )
+        for name, result in results.items()
+        if isinstance(result, Tripped)
+    )
+
+
+def _idle_gates(
+    comparison: Comparison, results: Mapping[GateName, GateResult]
+) -> tuple[tuple[GateName, Passed], ...]:
+    if any(outcome.source != "live" for outcome in comparison.outcomes):
+        return ()  # replay needs no test of noise
+    passed = ((name, result) for name, result in results.items() if isinstance(result, Passed))
+    return tuple((name, result) for name, result in passed if result.needs)
+
+
+def _blamed_facts(comparison: Comparison, results: Mapping[GateName, GateResult]) -> list[Fact]:
+    """Return the facts that tripped a gate, the weightiest first."""
+    found: list[Fact] = []
+    for result in results.values():
+        for fact in result.facts[:_MAX_FLAGGED_CASES] if isinstance(result, Tripped) else ():
+            found.append(headline.as_spent(fact, comparison))
+            if isinstance(fact, Change) and (run := costly_run(comparison, fact.measure)):
+                found.append(run)
+    return sorted(found, key=headline.weight_of)
+
+
+def _warning_signs(comparison: Comparison) -> list[Fact]:
+    """Return what no total shows and a reader must not miss, whether or not a gate minds."""
+    found: list[Fact] = []
+    broken = [outcome for outcome in comparison.outcomes if outcome.broke and outcome.winner]
+    fixed = len(comparison.fixed_cases)
+    if len(broken) > fixed:  # a flaky agent breaks about as many as it fixes
+        found.append(case_facts.cases_broke(broken, fixed))
+    found += comparison.spikes[:1]
+    found += comparison.overruns[:1]
+    found += filter(None, (costly_run(comparison, name) for name in comparison.spending_totals))
+    return [*found, *case_facts.errors_in(comparison.outcomes)]
+
+
+def _leading(news: Sequence[Fact], warnings: Sequence[Fact]) -> list[Fact]:
+    """Return the totals' first news, unless a single case has worse."""
+    if not news:
+        return []
+    first = news[0]
+    is_untested = isinstance(first, Change) and first.evidence == "too few runs to tell"
+    has_worse_case = any(not isinstance(fact, facts.UnreadCases) for fact in warnings)
+    return [] if has_worse_case and (is_untested or not _is_bad_news(first)) else [first]
+
+
+def _needs_a_line(fact: Fact | Obstacle, lead: Fact | Obstacle, news: Sequence[Fact]) -> bool:
+    """Return False for what the table of totals or the causes say already."""
+    if isinstance(fact, Growth | Change):
+        return False
+    if isinstance(fact, facts.CasesBroke) and isinstance(lead, Change):
+        return lead.measure != "bad-runs"
+    return fact not in news or isinstance(fact, facts.NoBaseline)
+
+
+def _unmeasured_with_no_gate(comparison: Comparison) -> list[Obstacle]:
+    """Return what the user asked to have measured, in case no gate has reported it."""
+    rules = comparison.rules
+    watched = unmeasured(comparison, rules.watch) if rules.watch_is_given else ()
+    return [*watched, *budget_obstacles(comparison)]
+
+
+def _context(comparison: Comparison, lead: Fact | Obstacle) -> Iterator[Fact]:
+    """Yield what a reader should know of how the runs came about, and of the unwatched measures."""
+    outcomes = comparison.outcomes
+    if not isinstance(lead, LostCases):
+        yield from case_facts.interrupted_in(outcomes)
+    if comparison.has_baseline and (comparison.tally.scored or comparison.runs_of_b):
+        for one_sided in case_facts.one_sided_in(outcomes):
+            if not (isinstance(lead, MissingCases) and one_sided.side == "a"):
+                yield one_sided
+    if renamed := case_facts.renamed_in(outcomes):
+        yield renamed
+    if comparison.rules.tokens_stand_in:
+        yield facts.TokensStandIn(models=comparison.unpriced_models)
+    yield from _unwatched_losses(comparison, lead)
+    if replayed := case_facts.replayed_in(outcomes):
+        yield replayed
+
+
+def _unwatched_losses(comparison: Comparison, lead: Fact | Obstacle) -> Iterator[Fact]:
+    is_effort_told = _is_bad_news(lead)
+    for name, total in comparison.totals.items():
+        if total.watched or not total.worse or total.evidence != "real":
+            continue
+        change = change_in_spending(comparison, name) or change_in_total(total)
+        is_large = max(change.a, change.b) >= min(change.a, change.b) * headline.MIN_UNWATCHED_RATIO
+        is_told = isinstance(lead, Change) and lead.measure == name
+        if (
+            is_large
+            and change.is_worse
+            and not is_told
+            and not (is_effort_told and name in _EFFORT)
+        ):
+            is_effort_told |= name in _EFFORT
+            yield facts.UnwatchedChange(change=change)
+
+
+def _without_repeats(found: Sequence[_Item]) -> list[_Item]:
+    """Keep the first of the facts that say the same thing."""
+    kept: dict[object, _Item] = {}
+    for fact in found:
+        kept.setdefault(_subject(fact), fact)
+    return list(kept.values())
+
+
+def _subject(fact: Fact | Obstacle) -> object:
+    match fact:
+        case Spike() | facts.CostlyRun():
+            return Spike, fact.case
+        case Overrun():
+            return Overrun, fact.case, fact.measure
+        case NotMeasured(measure="cost" | "tokens", for_budget=False) | NotMeasured(sides=()):
+            return NotMeasured
+        case Change() | NotMeasured() | facts.OneSidedCases() | facts.InterruptedRuns():
+            return fact
+        case facts.UnwatchedChange() | IncompleteRecording():
+            return fact
+    return type(fact)
+
+
+def _remarks_not_covered(
+    comparison: Comparison, told: Sequence[Fact | Obstacle]
+) -> tuple[Remark, ...]:
+    covered: set[object] = set()
+    for fact in told:
+        if isinstance(fact, IncompleteRecording | NotMeasured):
+            covered.add(fact.note)
+        if isinstance(fact, facts.TokensStandIn) or (
+            isinstance(fact, NotMeasured) and fact.unpriced_models
+        ):
+            covered.add("no-price")
+    return tuple(remark for remark in comparison.remarks if remark.about not in covered)
+
+
+def _has_findings_to_see(comparison: Comparison) -> bool:
+    """Causes need no look while the tokens and the cost stay within the tolerance."""
+    spent = [total for name, total in comparison.totals.items() if name in SPENT_MEASURES]
+    has_moved = any(total.worse or total.better for total in spent)
+    return bool(comparison.lone_tools or (comparison.findings and has_moved))
+
+
+def _is_bad_news(fact: Fact | Obstacle) -> bool:
+    if isinstance(fact, Change):
+        return fact.is_worse
+    return isinstance(
+        fact,
+        Growth
+        | Spike
+        | Overrun
+        | facts.CostlyRun
+        | facts.GoodRunsCostMore
+        | facts.CasesBroke
+        | facts.NewCasesCrashed
+        | facts.UnreadCases,
+    )
+
+
+def _most_notable_first(
+    comparison: Comparison, tripped: Sequence[TrippedGate]
+) -> tuple[Outcome, ...]:
+    """Order the cases: errors, those that broke or tripped a gate, then the largest differences."""
+    flagged = comparison.flagged_cases
+    blamed = list(dict.fromkeys(case for gate in tripped for case in gate.cases))
+    blame = {name: len(blamed) - place for place, name in enumerate(blamed)}
+
+    def notability(outcome: Outcome) -> tuple[object, ...]:
+        return (
+            outcome.is_error,
+            outcome.broke,
+            outcome.name in flagged,
+            outcome.winner is None,
+            blame.get(outcome.name, 0),
+            outcome.winning_side is not None,
+            outcome.size_of_difference,
+        )
+
+    return tuple(sorted(comparison.outcomes, key=notability, reverse=True))

@@ -1,0 +1,297 @@
+"""Green means checked, and red means that the pull request did it."""
+
+import json
+import random
+from pathlib import Path
+
+import pytest
+from msgspec.structs import replace
+from support import cli, save
+from support.run_suites import conversation, run
+
+from agentdiff_action import runfile
+from agentdiff_action.model.locations import Location
+from agentdiff_action.model.notes import Note
+from agentdiff_action.model.run import Crash, Estimation, Interruption
+
+RECOMMENDED = ("--fail-on", "recommended")
+LONG_FORM = ("--watch=cost,bad-runs", "--tolerance=5%", "--fail-on=error,regression,growth,spike")
+KEY_ERROR = Crash(exception="KeyError", location=Location(path="shop/tools.py", line=12))
+OUTAGE = Interruption(reason="provider-error", status=503)
+
+
+def agent_run(turns=2, prompt=1000, model="gpt-4o-mini", **fields):
+    steps = conversation(*[("search", 100)] * turns, prompt=prompt, model=model)
+    return replace(run(steps, **{"success": True} | fields), format="recorded")
+
+
+def never_started(exception="OpenAIError"):
+    crashed = run(model_calls=0, success=False, crash=Crash(exception=exception))
+    return replace(crashed, format="recorded")
+
+
+def suite(seed, cases=10, **fields):
+    """Three runs of each case, which differ in their number of turns."""
+    rng = random.Random(seed)
+    return {
+        f"c{n}": [agent_run(2 + n % 3 + (rng.random() < 0.3), **fields) for _ in range(3)]
+        for n in range(cases)
+    }
+
+
+def report_on(a, b, *options):
+    for name, side in (("a.json", a), ("b.json", b)):
+        runs = [replace(each, case=case) for case, runs in side.items() for each in runs]
+        save(name, runfile.encode(runs))
+    done = cli("compare", "a.json", "b.json", *options, "--report-dir", "out")
+    report = json.loads(Path("out/report.json").read_text())
+    comment = Path("out/report.md").read_text(encoding="utf-8")
+    return report | {"status": done.exit_code, "comment": comment, "log": done.stdout}
+
+
+def checked(a, b, *options):
+    """The report under `recommended`, whose long form must give the same verdict."""
+    long_form = report_on(a, b, *LONG_FORM, *options) if not options else None
+    report = report_on(a, b, *RECOMMENDED, *options)
+    assert not long_form or long_form["verdict"] == report["verdict"]
+    assert report["status"] == (report["verdict"] != "pass")
+    assert ("agentdiff-accept" in report["comment"]) == (report["verdict"] != "pass")
+    assert report["log"].splitlines()[-1].startswith(f"Verdict: {report['verdict']}. ")
+    return report
+
+
+def outcome(report):
+    return report["verdict"], report["headline"]
+
+
+def changed(side, function, cases=None):
+    return {
+        case: [function(each) for each in runs] if cases is None or case in cases else runs
+        for case, runs in side.items()
+    }
+
+
+def test_the_same_agent_passes():
+    report = checked(suite(1), suite(2))
+    assert outcome(report) == ("pass", "No real change")
+    assert report["comment"].startswith("### ✅ No real change")
+
+
+def test_a_case_that_raises_in_every_run_fails_and_names_the_exception():
+    b = suite(2) | {"c4": [agent_run(1, success=False, crash=KEY_ERROR)] * 3}
+    report = checked(suite(1), b)
+    assert outcome(report) == ("fail", "B breaks c4: every run raises `KeyError`")
+    assert "Fix the exception at `shop/tools.py:12`." in report["comment"]
+    assert report["regressions"] == ["bad-runs"]
+    crash = report["cases"][4]["b"]["crash"]
+    assert crash == {"exception": "KeyError", "location": {"path": "shop/tools.py", "line": 12}}
+
+
+def test_one_run_in_three_that_loops_fails_on_what_the_suite_spends():
+    b = {case: [*runs[:2], agent_run(40)] for case, runs in suite(2).items()}
+    report = checked(suite(1), b)
+    rise = report["spending"]["b"]["cost_usd"] / report["spending"]["a"]["cost_usd"] - 1
+    assert rise > 5
+    said = f"B costs {rise:,.0%} more: some runs make more model calls"
+    assert outcome(report) == ("fail", said)
+    assert "One run of c" in report["comment"]
+
+
+def test_one_case_with_three_repeats_that_costs_far_more_does_not_pass():
+    a = {"only": [agent_run(turns) for turns in (2, 3, 2)]}
+    b = {"only": [agent_run(turns) for turns in (7, 9, 8)]}
+    assert checked(a, b)["verdict"] != "pass"
+
+
+def test_too_few_runs_are_inconclusive_only_if_a_watched_total_is_worse():
+    a = {"only": [agent_run(2)]}
+    verdict, headline = outcome(checked(a, {"only": [agent_run(2, prompt=1500)]}))
+    assert verdict == "inconclusive"
+    assert headline.startswith("Could not check: B costs 42% more, in too few runs")
+    assert checked(a, a)["verdict"] == "pass"
+
+
+@pytest.mark.parametrize(
+    ("kept", "verdict"), [(1, "inconclusive"), (7, "inconclusive"), (8, "pass")]
+)
+def test_more_than_a_fifth_of_the_cases_missing_is_inconclusive(kept, verdict):
+    report = checked(suite(1), suite(1, cases=kept))
+    assert report["verdict"] == verdict
+    said = f"Could not check: B has no run for {10 - kept} of A's 10 cases"
+    assert (report["headline"] == said) == (verdict == "inconclusive")
+    assert ("2 cases (c8 and c9) could not be compared" in report["comment"]) == (verdict == "pass")
+
+
+def test_peers_may_have_different_cases():
+    report = report_on(suite(1), suite(1, cases=5))
+    assert (report["verdict"], report["status"]) == ("pass", 0)
+
+
+def test_tests_that_raise_before_their_first_call_are_crashed_runs():
+    b = suite(2) | {f"c{n}": [never_started("KeyError")] * 3 for n in range(5)}
+    report = checked(suite(1), b)
+    assert outcome(report) == ("fail", "B breaks 5 cases: every run raises `KeyError`")
+    assert report["errors"] == 0
+
+
+def test_a_new_test_that_raises_before_its_first_call_is_an_error():
+    report = checked(suite(1), suite(1) | {"new": [never_started("KeyError")]})
+    assert outcome(report) == ("fail", "1 new test (new) raised `KeyError` before calling a model")
+    assert [trip["condition"] for trip in report["tripped"]] == ["error"]
+
+
+def test_a_missing_key_is_not_blamed_on_the_change():
+    report = checked(suite(1), changed(suite(1), lambda _: never_started()))
+    assert report["verdict"] == "inconclusive"
+    assert report["headline"].startswith("Could not check: no test called a model")
+    assert "API key" in report["comment"]
+
+
+def without_usage(each):
+    steps = tuple(replace(step, usage=None) for step in each.steps)
+    note = Note(kind="tokens-not-recorded", cure="stream-without-usage")
+    return replace(each, steps=steps, tokens=None, notes=(note,))
+
+
+def test_a_stream_with_no_usage_is_inconclusive_and_says_how_to_get_it():
+    report = checked(changed(suite(1), without_usage), changed(suite(2), without_usage))
+    assert outcome(report) == (
+        "inconclusive",
+        "Could not check: A and B have no record of cost in 10 cases",
+    )
+    assert report["comment"].count("include_usage") == 1
+
+
+@pytest.mark.parametrize(("lacks", "verdict"), [("ab", "pass"), ("b", "inconclusive")])
+def test_the_default_watch_leaves_out_only_what_neither_side_records(lacks, verdict):
+    a, b = (changed(suite(1), without_usage) if side in lacks else suite(1) for side in "ab")
+    assert report_on(a, b, "--fail-on", "regression")["verdict"] == verdict
+
+
+def test_tokens_stand_in_for_a_cost_with_no_price():
+    a = suite(1, model="in-house")
+    passed = checked(a, a)
+    assert passed["verdict"] == "pass"
+    assert "no price for `in-house`, so tokens were checked" in passed["comment"]
+    assert checked(a, a | {"c3": [agent_run(40, model="in-house")] * 3})["verdict"] == "fail"
+
+
+def test_tokens_do_not_stand_in_for_a_budget_in_dollars():
+    a = suite(1, model="in-house")
+    report = checked(a, a, "--budget", "cost=$0.20")
+    assert report["verdict"] == "inconclusive"
+    assert "There is no price for `in-house`: add it to `prices`." in report["unchecked"][0]
+
+
+def test_failures_that_only_b_states_do_not_pass():
+    report = checked(suite(1, success=None), suite(1, success=False))
+    assert outcome(report) == (
+        "inconclusive",
+        "Could not check: A has no record of success in 10 cases",
+    )
+
+
+def interrupted(each):
+    return replace(each, success=False, interruption=OUTAGE)
+
+
+def test_runs_that_the_provider_ended_are_left_out_and_counted():
+    b = {case: [interrupted(runs[0]), *runs[1:]] for case, runs in suite(1).items()}
+    report = checked(suite(1), b)
+    assert report["verdict"] == "pass"
+    assert (
+        "10 of B's 30 runs were left out, because the provider failed (503)." in report["comment"]
+    )
+    assert {(case["b"]["bad_runs"], case["b"]["runs_left_out"]) for case in report["cases"]} == {
+        (0, 1)
+    }
+
+
+@pytest.mark.parametrize(("lost", "where"), [(["c2"], "c2"), (None, "10 cases")])
+def test_a_case_that_lost_all_its_runs_is_inconclusive(lost, where):
+    b = changed(suite(1), interrupted, lost)
+    said = f"Could not check: the provider failed (503) in every run of {where}"
+    assert outcome(checked(suite(1), b)) == ("inconclusive", said)
+    assert report_on(suite(1), b, "--fail-on", "broke,unpaired")["tripped"] == []
+
+
+def test_what_an_interrupted_run_spent_counts_against_a_budget():
+    b = suite(1)
+    b["c0"].append(interrupted(agent_run(40)))
+    report = checked(suite(1), b, "--budget", "tokens=50k")
+    assert [trip["condition"] for trip in report["tripped"]] == ["over-budget"]
+
+
+def test_an_incomplete_recording_is_inconclusive_under_any_gates():
+    note = Note(kind="recording-incomplete", cure="untapped-program")
+    b = changed(suite(1), lambda each: replace(each, partial=True, notes=(note,)))
+    for report in (checked(suite(1), b), report_on(suite(1), b)):
+        assert outcome(report) == (
+            "inconclusive",
+            "Could not check: the recording of B is incomplete",
+        )
+        assert report["comment"].count("--proxy") == 1
+
+
+@pytest.mark.parametrize(("gates", "status"), [("error,regression", 1), ("regression", 0)])
+def test_an_inconclusive_verdict_fails_the_step_only_with_error(gates, status):
+    report = report_on(suite(1), suite(1, cases=1), "--fail-on", gates)
+    assert (report["verdict"], report["status"]) == ("inconclusive", status)
+
+
+def test_with_no_baseline_yet_the_verdict_is_inconclusive_and_the_step_passes():
+    report_on(suite(1), suite(1))
+    done = cli("compare", "nothing/*.json", "b.json", *RECOMMENDED, "--output", "json")
+    assert (json.loads(done.stdout)["verdict"], done.exit_code) == ("inconclusive", 0)
+
+
+def estimated(prompt, uncertainty=0.5):
+    estimation = Estimation(reason="no-key", uncertainty=uncertainty)
+    return suite(1, prompt=prompt, source="estimated", estimation=estimation)
+
+
+@pytest.mark.parametrize(
+    ("prompt", "on_cost", "recommended"),
+    [
+        (1020, "pass", "inconclusive"),
+        (1090, "inconclusive", "inconclusive"),
+        (1500, "fail", "fail"),
+    ],
+)
+def test_an_estimate_decides_by_the_ends_of_its_range(prompt, on_cost, recommended):
+    assert checked(suite(1), estimated(prompt), "--watch", "cost")["verdict"] == on_cost
+    report = checked(suite(1), estimated(prompt))
+    assert report["verdict"] == recommended
+    assert "an estimated" in report["headline"]
+    assert {case["source"] for case in report["cases"]} == {"estimated"}
+
+
+def test_what_could_not_be_estimated_clears_nothing():
+    assert checked(suite(1), estimated(1000, None), "--watch", "cost")["verdict"] == "inconclusive"
+
+
+def test_unchanged_cases_pass_in_three_lines():
+    report = checked(suite(1), suite(1, source="unchanged"))
+    heading, replay, _footer = filter(None, report["comment"].splitlines())
+    assert heading == "### ✅ No change: the agent sends the same requests"
+    assert replay.startswith("10 cases unchanged. This check spent nothing, and replay saved $0.0")
+
+
+def test_a_large_loss_that_is_not_watched_gets_one_line():
+    report = checked(suite(1, latency_ms=1000), suite(1, latency_ms=2000))
+    assert report["verdict"] == "pass"
+    assert "\nB takes 100% longer, which is not watched.\n" in report["comment"]
+
+
+def test_a_green_comment_with_a_failing_case_has_a_warning_icon():
+    b = suite(1) | {"c4": [agent_run(success=False)] * 3}
+    report = checked(suite(1), b, "--watch", "cost")
+    assert report["comment"].startswith("### ⚠️ B breaks c4\n")
+
+
+def test_an_overrun_is_explained_by_the_run_that_went_over():
+    a = {"x": [agent_run(2)] * 3}
+    report = report_on(a, {"x": [agent_run(3), agent_run(3), agent_run(32)]}, "--budget=steps=30")
+    assert report["headline"].endswith("up to 65: a run makes 30 more model calls")
+    assert "**x**, in the run that stands out: B took 60 more steps" in report["comment"]
+    assert "30 more model calls" in report["log"]
