@@ -10,9 +10,11 @@ import tempfile
 import time
 from contextlib import contextmanager
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 import requests
+import yaml
 from support import ROOT, chat, save, save_suite
 from support.fake_github_git import GitBackedGitHub
 from support.fake_github_jobs import DATA, REPOSITORY, Jobs
@@ -187,48 +189,77 @@ def test_a_workflow_comments_on_a_pull_request_and_then_updates_that_comment(git
     assert "New takes 67% fewer steps" in second["body"]
 
 
-def test_the_readmes_workflow_stores_main_and_blames_a_longer_prompt(act, tmp_path):
+def readme_workflow(record_inputs):
+    """Return the README's first workflow, with further inputs for its record step."""
     readme = (ROOT / "README.md").read_text(encoding="utf-8")
-    files = {
-        ".github/workflows/agent.yml": re.search("```yaml\n(.*?)```", readme, re.DOTALL)[1],
-        "requirements.txt": "pytest\nrequests\n",
-        **{f"evals/{name}": (AGENTS / name).read_text() for name in EVALS},
-    }
+    text = re.search("```yaml\n(.*?)```", readme, re.DOTALL)[1]
+    if not record_inputs:
+        return text
+    workflow = yaml.load(text, yaml.BaseLoader)  # which keeps the key `on` as text
+    [job] = workflow["jobs"].values()
+    [step] = [step for step in job["steps"] if "/record@" in step.get("uses", "")]
+    step["with"] |= record_inputs
+    return yaml.safe_dump(workflow)
+
+
+@pytest.fixture
+def team(act, tmp_path):
+    """Commit a workflow to main and run it. Gives a function that runs a pull request."""
     with GitBackedGitHub(tmp_path / "repository.git") as github, FaultyModel() as model:
         repository, jobs = github.repository, Jobs(github)
         addresses = {name: github.environment[name] for name in ADDRESSES}
 
-        def run(name, commit, event, expected_status):
-            """Returns the log, and how many calls the model got."""
+        def run(name, commit, event):
             subprocess.run(["git", "init", "--quiet"], check=True)
             subprocess.run(["git", "fetch", "--quiet", repository.folder, commit], check=True)
             subprocess.run(["git", "checkout", "--quiet", "--force", commit], check=True)
             before = len(model.ledger)
             event = {"repository": REPOSITORY, **event}
             done = act(name, event, github.token, addresses | model.environment)
-            assert done.returncode == expected_status, done.stdout
-            return done.stdout, len(model.ledger) - before
+            calls = len(model.ledger) - before
+            return SimpleNamespace(status=done.returncode, log=done.stdout, calls=calls)
 
-        def pull_request(changes, expected_status):
-            head = repository.commit("change", changes, parents=[main])
+        def pull_request(changes):
+            stored = repository.find(DATA)
+            head = repository.commit("change", changes, parents=[repository.find("main")])
             merge, event = jobs.open_pull_request(head)
-            _, calls = run("pull_request", merge, {"number": 7, **event}, expected_status)
-            [comment] = github.comments
-            print(comment["body"])
-            return comment["body"].splitlines()[1], calls
+            job = run("pull_request", merge, {"number": 7, **event})
+            assert len(github.comments) == 1, job.log
+            assert repository.find(DATA) == stored
+            job.headline = github.comments[0]["body"].splitlines()[1]
+            return job
 
-        main = repository.commit(files=files)
-        log, calls_on_main = run("push", main, {"ref": "refs/heads/main", "after": main}, 0)
-        assert "No baseline yet" in log
-        assert sum(jobs.stored_for(main)) == model.tokens()
-        stored = repository.find(DATA)
+        def start(workflow):
+            files = {
+                ".github/workflows/agent.yml": workflow,
+                "requirements.txt": "pytest\nrequests\n",
+                **{f"evals/{name}": (AGENTS / name).read_text() for name in EVALS},
+            }
+            main = repository.commit(files=files)
+            job = run("push", main, {"ref": "refs/heads/main", "after": main})
+            assert (job.status, "No baseline yet" in job.log) == (0, True), job.log
+            assert sum(jobs.stored_for(main)) == model.tokens()
+            return job, pull_request
 
-        agent = "evals/plain_agents.py"
-        longer = files[agent].replace("Be brief and kind.", "Be brief and kind. " * 40)
-        headline, calls = pull_request({agent: longer}, 1)
-        assert "system prompt" in headline
-        assert calls == calls_on_main  # main's agent is not run again
+        yield start
 
-        headline, calls = pull_request({"README.md": "A shop."}, 0)
-        assert "system prompt" not in headline
-        assert (calls, repository.find(DATA)) == (calls_on_main, stored)
+
+def longer_prompt():
+    source = (AGENTS / "plain_agents.py").read_text()
+    return {"evals/plain_agents.py": source.replace("and kind.", "and kind. " * 80)}
+
+
+def test_the_readmes_workflow_stores_main_and_blames_a_longer_prompt(team):
+    on_main, pull_request = team(readme_workflow({}))
+    longer = pull_request(longer_prompt())
+    assert (longer.status, longer.calls) == (1, on_main.calls), longer.log  # main is not run again
+    assert re.search("❌.*(system prompt|plain_agents.py)", longer.headline)
+
+
+def test_with_replay_a_docs_change_is_free_and_a_longer_prompt_is_red(team):
+    _, pull_request = team(readme_workflow({"data-branch": DATA, "store-replies": "true"}))
+    docs = pull_request({"README.md": "A shop."})
+    assert (docs.status, docs.calls) == (0, 0), docs.log
+    longer = pull_request(longer_prompt())
+    assert (longer.status, longer.calls > 0) == (1, True), longer.log
+    assert re.search("❌.*(system prompt|plain_agents.py)", longer.headline)
