@@ -61,6 +61,10 @@ inputs:
     default: ${{ github.token }}
 
 outputs:
+  verdict:
+    description: pass, fail or inconclusive, whether or not the step fails on it.
+  accepted:
+    description: true if the label agentdiff-accept kept a failed or inconclusive check from failing the step, else false.
   winner:
     description: a, b or tie. Empty if no case was scored.
   wins-a:

@@ -42,7 +42,7 @@ if ! cmp -s "$requirements" "$venv/installed.txt"; then # a job may record more 
   fi
   packages=$("$(venv_python)" -I -c 'import sysconfig; print(sysconfig.get_path("platlib"), end="")')
   # The job's settings for where to fetch packages hold here, but not those for where to put them.
-  env -u PIP_PREFIX -u PIP_ROOT -u PIP_CONSTRAINT \
+  env -u AGENTDIFF_INPUT_GITHUB_TOKEN -u PIP_PREFIX -u PIP_ROOT -u PIP_CONSTRAINT \
     PIP_USER=false PIP_REQUIRE_VIRTUALENV=false PIP_ROOT_USER_ACTION=ignore \
     "$installer" -I -m pip install --quiet --disable-pip-version-check --no-compile --target "$packages" \
     --only-binary=:all: --require-hashes --no-deps --requirement "$requirements"

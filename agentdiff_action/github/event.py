@@ -11,6 +11,10 @@ from agentdiff_action.github.api_errors import RefusedError
 from agentdiff_action.github.client import Client, nested
 
 
+class _Label(BaseModel):
+    name: str
+
+
 class _Pull(BaseModel):
     number: int
     state: str = "open"
@@ -19,6 +23,11 @@ class _Pull(BaseModel):
     head_repository: str | None = nested("head", "repo", "full_name")
     base_repository: str | None = nested("base", "repo", "full_name")
     base_repository_id: int | None = nested("base", "repo", "id")
+    labels: list[_Label] | None = []
+
+    @property
+    def label_names(self) -> tuple[str, ...] | None:
+        return None if self.labels is None else tuple(label.name for label in self.labels)
 
 
 class _WorkflowRun(BaseModel):
@@ -44,6 +53,7 @@ class Event(NamedTuple):
     api_url: str
     graphql_url: str
     repository: str
+    repository_url: str  # for a browser; empty if the runner does not name its server
     run_url: str
     name: str
     sha: str  # the commit that the workflow ran from
@@ -66,6 +76,7 @@ class PullRequest(NamedTuple):
     number: int
     commit: str  # the one under test
     head: str | None
+    labels: tuple[str, ...] | None  # as they are now; None if the token may not read them
 
 
 class StaleRunError(Exception):
@@ -81,6 +92,7 @@ def read_event(environ: Mapping[str, str]) -> Event:
         api_url=environ.get("GITHUB_API_URL", ""),
         graphql_url=environ.get("GITHUB_GRAPHQL_URL", ""),
         repository=repository,
+        repository_url=f"{server}/{repository}" if server and repository else "",
         run_url=f"{server}/{repository}/actions/runs/{run_id}" if server and run_id else "",
         name=name,
         sha=sha,
@@ -114,7 +126,8 @@ def find_pull_request(event: Event, client: Client) -> PullRequest | None:
     on_its_branch = (pull.head_repository, pull.head_branch) == (event.repository, event.branch)
     head = event.commit if event.commit_is_head or on_its_branch else None
     _require_head(pull, head)
-    return PullRequest(event.number, event.commit or pull.head_sha or "", head or pull.head_sha)
+    commit = event.commit or pull.head_sha or ""
+    return PullRequest(event.number, commit, head or pull.head_sha, pull.label_names)
 
 
 def check_head(pull: PullRequest, client: Client) -> None:
@@ -126,7 +139,7 @@ def _fetch(client: Client, number: int) -> _Pull:
     try:
         return client.get(f"pulls/{number}", _Pull)
     except RefusedError:  # the comment's own calls will say what is wrong, if anything is
-        return _Pull(number=number)
+        return _Pull(number=number, labels=None)
 
 
 def _require_head(pull: _Pull, head: str | None) -> None:
@@ -170,5 +183,5 @@ def _look_up(event: Event, client: Client) -> PullRequest | None:
     for pull in pulls:
         is_ours = (pull.base_repository or event.repository).lower() == event.repository.lower()
         if pull.state == "open" and is_ours and pull.head_sha == event.commit:
-            return PullRequest(pull.number, event.commit, pull.head_sha)
+            return PullRequest(pull.number, event.commit, pull.head_sha, pull.label_names)
     return None

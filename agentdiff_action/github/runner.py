@@ -4,6 +4,7 @@ import logging
 import os
 import re
 import sys
+from collections import Counter
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from pathlib import Path
@@ -16,6 +17,7 @@ SUMMARY_BUDGET_BYTES = 1_000_000
 
 Level = Literal["error", "warning", "notice", "debug"]
 
+_MAX_ANNOTATIONS = 10  # of each level in a step; GitHub shows no more
 _COMMAND_AT_LINE_START = re.compile(r"^(\s*):(?=:)")
 
 
@@ -25,15 +27,26 @@ class Log:
     def __init__(self, secret: str, stream: BinaryIO | None = None) -> None:
         self._stream = stream or sys.stdout.buffer
         self._secret = secret.strip()
+        self._annotations: Counter[Level] = Counter()
 
     def write(self, text: str) -> None:
         """Print text in which the runner will find no command."""
         lines = (_COMMAND_AT_LINE_START.sub(r"\1: ", line) for line in text.splitlines())
         self._emit(self._redacted("\n".join(lines)).replace("##[", "## ["))
 
-    def annotate(self, level: Level, message: str) -> None:
-        escaped = self._redacted(message).replace("%", "%25").replace("##[", "## [")
-        self._emit(f"::{level}::" + escaped.replace("\r", "%0D").replace("\n", "%0A"))
+    def annotate(self, level: Level, message: str, *, file: str = "", line: int = 1) -> None:
+        """Annotate the run, or a line of a file, whose path starts at the repository's root."""
+        self._annotations[level] += 1
+        if level != "debug" and self._annotations[level] > _MAX_ANNOTATIONS:
+            self.write(f"{level.capitalize()}: {f'{file}:{line}: ' if file else ''}{message}")
+            return
+        path = self._escaped(file).replace(":", "%3A").replace(",", "%2C")
+        properties = f" file={path},line={line}" if file else ""
+        self._emit(f"::{level}{properties}::{self._escaped(message)}")
+
+    def _escaped(self, text: str) -> str:
+        escaped = self._redacted(text).replace("%", "%25").replace("##[", "## [")
+        return escaped.replace("\r", "%0D").replace("\n", "%0A")
 
     def _redacted(self, text: str) -> str:
         # A stand-in such as "x" is no secret, and replacing it would garble the log.
@@ -74,7 +87,7 @@ def enter_workspace(environ: Mapping[str, str]) -> None:
     try:
         os.chdir(workspace)
     except OSError as error:
-        raise SettingError(f"GITHUB_WORKSPACE: {workspace!r}: {error.strerror}") from None
+        raise SettingError(f"{workspace!r}: {error.strerror}", setting="GITHUB_WORKSPACE") from None
 
 
 def set_outputs(environ: Mapping[str, str], outputs: Mapping[str, str], log: Log) -> None:

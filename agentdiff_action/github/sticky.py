@@ -1,4 +1,7 @@
-"""One comment per key: ours has our marker as its first line, and us as its author."""
+"""One comment per key: ours has our marker as its first line, and us as its author.
+
+Its last line can hide some state for later runs, which outlives the text above it.
+"""
 
 import re
 from contextlib import suppress
@@ -17,6 +20,8 @@ from agentdiff_action.github.event import PullRequest, StaleRunError, check_head
 from agentdiff_action.github.identity import UnknownAuthorError, our_login
 
 _COMMENT_BUDGET_BYTES = 60_000  # within GitHub's limit, whether that counts characters or bytes
+MAX_STATE_BYTES = 14_000
+_STATE_LINE = re.compile(r"<!-- agentdiff-state:([^<>]*) -->")
 _MAX_ATTEMPTS = 3
 _GITEA_JOB_LOGIN = "gitea-actions"  # Gitea does not mark its bot as one
 _SUPERSEDED = (
@@ -43,26 +48,37 @@ def marker(key: str) -> str:
 
 
 def body_budget_bytes(key: str) -> int:
-    return _COMMENT_BUDGET_BYTES - len(marker(key)) - len("\n")
+    return _COMMENT_BUDGET_BYTES - MAX_STATE_BYTES - len(_body(key, "", " "))
+
+
+def read_state(client: Client, pull: PullRequest, key: str) -> str:
+    """Return the state that our comment hides, or "" if there is none."""
+    return _state_of(_our_comments(client, pull, key))
 
 
 def upsert_comment(
-    client: Client, pull: PullRequest, key: str, text: str, *, may_create: bool
+    client: Client,
+    pull: PullRequest,
+    key: str,
+    text: str,
+    *,
+    may_create: bool,
+    state: str | None = None,
 ) -> str:
-    """Leave exactly one comment with this text. Returns its address; nothing if there is none.
+    """Leave exactly one comment with this text, and return its address, or "" if there is none.
 
-    Raises `StaleRunError` if the pull request has moved on, and then leaves the text nowhere.
+    Without a `state`, the comment keeps the one that it has. Raises `StaleRunError` if the pull
+    request has moved on, and then leaves the text nowhere.
     """
-    body = f"{marker(key)}\n{text}"
     try:
-        comment = _write(client, pull, body, may_create)
+        comment = _write(client, pull, key, text, state, may_create)
         if comment is None:
             return ""
         # GitHub has no conditional write, so a push may have landed since the last check.
         with suppress(GitHubError):
             check_head(pull, client)
     except StaleRunError:
-        _retract(client, pull, key, body)
+        _retract(client, pull, key, text)
         raise
     return comment.html_url
 
@@ -96,12 +112,28 @@ def _no_result_heading(key: str) -> str:
     return f"### No current result{which}"
 
 
-def _write(client: Client, pull: PullRequest, body: str, may_create: bool) -> _Comment | None:
+def _body(key: str, text: str, state: str) -> str:
+    body = f"{marker(key)}\n{text}"
+    # A template's own last line must not pass for state.
+    if state or _STATE_LINE.fullmatch(_lines(body)[-1]):
+        body += f"\n\n<!-- agentdiff-state:{state} -->"
+    return body
+
+
+def _state_of(comments: list[_Comment]) -> str:
+    """Return the state of the oldest, which is the one that every run keeps."""
+    found = _STATE_LINE.fullmatch(_lines(comments[0].body)[-1]) if comments else None
+    return found[1] if found and len(found[1].encode(errors="replace")) <= MAX_STATE_BYTES else ""
+
+
+def _write(
+    client: Client, pull: PullRequest, key: str, text: str, state: str | None, may_create: bool
+) -> _Comment | None:
     failure = None
     for attempt in range(_MAX_ATTEMPTS + 1):
         # A write whose reply was lost may have worked, so every attempt lists them first.
         try:
-            ours = _our_comments(client, pull, body)
+            ours = _our_comments(client, pull, key)
         except UnknownAuthorError:
             if not may_create:
                 raise
@@ -110,10 +142,10 @@ def _write(client: Client, pull: PullRequest, body: str, may_create: bool) -> _C
             return None
         check_head(pull, client)
         try:
-            if kept := _keep_oldest(client, ours, body):
+            if kept := _keep_oldest(client, ours, key, text, state):
                 return kept
             if may_create and attempt < _MAX_ATTEMPTS:
-                return _create(client, pull, body)
+                return _create(client, pull, key, text, state)
         except (OutageError, DelayedWriteError) as error:
             failure = error
     if failure:
@@ -121,27 +153,30 @@ def _write(client: Client, pull: PullRequest, body: str, may_create: bool) -> _C
     return None
 
 
-def _create(client: Client, pull: PullRequest, body: str) -> _Comment:
-    reply = client.write("POST", f"issues/{pull.number}/comments", {"body": body})
-    created = parse(_Comment, reply)
+def _create(client: Client, pull: PullRequest, key: str, text: str, state: str | None) -> _Comment:
+    body = _body(key, text, state or "")
+    created = parse(
+        _Comment, client.write("POST", f"issues/{pull.number}/comments", {"body": body})
+    )
     with suppress(GitHubError):  # a racing run may have created one at the same moment
-        ours = _our_comments(client, pull, body, created.author)
+        ours = _our_comments(client, pull, key, created.author)
         if len(ours) > 1:
             check_head(pull, client)
-            return _keep_oldest(client, ours, body) or created
+            return _keep_oldest(client, ours, key, text, state) or created
     return created
 
 
-def _retract(client: Client, pull: PullRequest, key: str, body: str) -> None:
+def _retract(client: Client, pull: PullRequest, key: str, text: str) -> None:
     """Remove this text, and leave alone whatever a newer run has written over it."""
-    notice = f"{marker(key)}\n{_no_result_heading(key)}\n\n{_SUPERSEDED}"
+    notice = f"{_no_result_heading(key)}\n\n{_SUPERSEDED}"
     for attempt in range(1, _MAX_ATTEMPTS + 1):
         try:
-            for position, comment in enumerate(_our_comments(client, pull, body)):
-                if _lines(comment.body) != _lines(body):
+            for position, comment in enumerate(_our_comments(client, pull, key)):
+                state = _state_of([comment])
+                if _lines(comment.body) != _lines(_body(key, text, state)):
                     continue
                 if position == 0:  # the one that every run keeps
-                    client.write("PATCH", _path(comment), {"body": notice})
+                    client.write("PATCH", _path(comment), {"body": _body(key, notice, state)})
                 else:
                     client.write("DELETE", _path(comment))
             return
@@ -151,12 +186,11 @@ def _retract(client: Client, pull: PullRequest, key: str, body: str) -> None:
 
 
 def _our_comments(
-    client: Client, pull: PullRequest, body: str, login: str | None = None
+    client: Client, pull: PullRequest, key: str, login: str | None = None
 ) -> list[_Comment]:
-    """Return our comments that have the same marker as `body`, oldest first."""
-    first_line = _lines(body)[:1]
+    """Return our comments that have this key's marker, oldest first."""
     comments = client.pages(f"issues/{pull.number}/comments", _Comment)
-    marked = [c for c in comments if _lines(c.body)[:1] == first_line]
+    marked = [c for c in comments if _lines(c.body)[:1] == [marker(key)]]
     if not marked:
         return []
     # Only an installation's token can be unable to name itself, and it writes as a bot.
@@ -166,8 +200,11 @@ def _our_comments(
     return sorted((c for c in marked if author and c.author == author), key=lambda c: c.id)
 
 
-def _keep_oldest(client: Client, comments: list[_Comment], body: str) -> _Comment | None:
+def _keep_oldest(
+    client: Client, comments: list[_Comment], key: str, text: str, state: str | None
+) -> _Comment | None:
     """Update the oldest and delete the rest. Racing runs all agree on which one to keep."""
+    body = _body(key, text, _state_of(comments) if state is None else state)
     for position, comment in enumerate(comments):
         try:
             if _lines(comment.body) != _lines(body):

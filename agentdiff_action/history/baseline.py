@@ -133,14 +133,15 @@ def _named_baseline(client: Client, data: DataBranch, name: str) -> Baseline:
     """Return a commit's or a tag's own runs, or those of a branch's latest stored commit."""
     commit = ancestry.resolve(client, name)
     if commit is None:
-        raise SettingError(f"baseline: {name[:200]!r} is no commit, tag or branch here")
+        raise SettingError(f"{name[:200]!r} is no commit, tag or branch here", setting="baseline")
     runs = data.read_runs(commit)
     if not runs and data.git.read_reference(f"heads/{name.removeprefix('refs/heads/')}") == commit:
         commit = next(filter(data.lists, ancestry.first_parents(client, commit).commits), commit)
         runs = data.read_runs(commit)
     if not runs:
         raise SettingError(
-            f"baseline: {name[:200]!r} ({commit[:7]}) has no runs on the branch {data.branch!r} "
-            f"under the key {data.key!r}; name a commit that the default branch has run"
+            f"{name[:200]!r} ({commit[:7]}) has no runs on the branch {data.branch!r} "
+            f"under the key {data.key!r}; name a commit that the default branch has run",
+            setting="baseline",
         )
     return Baseline(commit=commit, behind=None, runs=tuple(runs))

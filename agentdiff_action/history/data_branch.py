@@ -97,7 +97,7 @@ class DataBranch(NamedTuple):
 
 def check_name(setting: str, name: str) -> None:
     if _NOT_IN_A_NAME.search(name):
-        raise SettingError(f"{setting}: {name[:200]!r} is not a name that git allows")
+        raise SettingError(f"{name[:200]!r} is not a name that git allows", setting=setting)
 
 
 def open_data_branch(git: GitReader, branch: str, key: str, default_branch: str) -> DataBranch:
@@ -106,8 +106,9 @@ def open_data_branch(git: GitReader, branch: str, key: str, default_branch: str)
     check_name("data-branch", branch)
     if branch == default_branch:
         raise SettingError(
-            f"data-branch: {branch!r} is the default branch, and is left untouched; "
-            "use a name that no branch has yet, such as agentdiff-data"
+            f"{branch!r} is the default branch, and is left untouched; "
+            "use a name that no branch has yet, such as agentdiff-data",
+            setting="data-branch",
         )
     return read_data_branch(git, branch, key, git.read_reference(f"heads/{branch}"))
 

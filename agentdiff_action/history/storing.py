@@ -1,6 +1,7 @@
-"""Adding runs to the data branch: once, and over nobody else's write."""
+"""Storing a recording of the default branch: once, and over nobody else's write."""
 
 from collections.abc import Sequence
+from pathlib import Path
 from typing import NamedTuple
 
 from agentdiff_action import runfile
@@ -8,23 +9,59 @@ from agentdiff_action.analysis.totals.trend import case_figures
 from agentdiff_action.github.api_errors import GitHubError, OutageError
 from agentdiff_action.github.client import Client
 from agentdiff_action.github.git_data import GitData
+from agentdiff_action.github.runner import Log
 from agentdiff_action.history import HistoryError, layout
-from agentdiff_action.history.admission import not_yet_stored
+from agentdiff_action.history.admission import UnfitRecordingError, not_yet_stored, storable_runs
 from agentdiff_action.history.baseline import WriteTarget
 from agentdiff_action.history.data_branch import DataBranch, read_data_branch
+from agentdiff_action.history.reply_sets import replies_in, store_replies
 from agentdiff_action.history.taking_turns import Change, commit_in_turn, explain
+from agentdiff_action.model.history import StoredHistory
 from agentdiff_action.model.run import Run
 
 
-class StoredCounts(NamedTuple):
+class _Counts(NamedTuple):
     added: int
     total: int  # of the commit
 
 
-def store_runs(client: Client, target: WriteTarget, runs: Sequence[Run]) -> StoredCounts:
+def store_recording(
+    client: Client,
+    target: WriteTarget,
+    history: StoredHistory,
+    recorded: Sequence[Run],
+    folder: Path | None,
+    log: Log,
+) -> None:
+    """Store the runs that are fit to be a baseline, and any replies in the recording's folder."""
+    if not recorded:
+        return
+    commit = target.commit[:7]
+    baseline_cases = {run.case for run in history.baseline.runs} if history.baseline else set()
+    try:
+        runs = storable_runs(recorded, baseline_cases)
+    except UnfitRecordingError as reason:
+        log.annotate(
+            "warning",
+            f"Commit {commit} is not stored as a baseline, because {reason}. Pull requests are "
+            "compared with the last stored commit, if any, until a complete run is stored.",
+        )
+        return
+    added, total = _store_runs(client, target, runs)
+    log.write(
+        f"Stored on {target.data.branch}. Runs of commit {commit}: {added:,} new, {total:,} in all."
+    )
+    try:
+        if store_replies(client, target, replies_in(folder) if folder else []):
+            log.write("The model's replies are stored too, under refs/agentdiff/.")
+    except HistoryError as error:  # without replies, pull requests run live
+        log.annotate("warning", str(error))
+
+
+def _store_runs(client: Client, target: WriteTarget, runs: Sequence[Run]) -> _Counts:
     """Add those of the runs that the commit does not have yet."""
     git, loaded = GitData(client), target.data
-    counts = StoredCounts(0, 0)
+    counts = _Counts(0, 0)
 
     def change_at(tip: str | None) -> Change:
         nonlocal counts
@@ -34,7 +71,7 @@ def store_runs(client: Client, target: WriteTarget, runs: Sequence[Run]) -> Stor
         stored = data.read_runs(target.commit)
         new = not_yet_stored(runs, stored)
         # With nothing new after an attempt, that attempt landed and its reply was lost.
-        counts = StoredCounts(len(new) or counts.added, len(stored) + len(new))
+        counts = _Counts(len(new) or counts.added, len(stored) + len(new))
         return Change(data.tree, _files(data, target, [*stored, *new]) if new else {})
 
     reference = f"heads/{loaded.branch}"

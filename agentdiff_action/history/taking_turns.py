@@ -24,9 +24,9 @@ _log = logging.getLogger(__name__)
 
 # GitHub refuses a request of about 40 MiB, and encoding adds up to a third to the files.
 _MAX_MEGABYTES = 30
-_FIRST_PAUSE_SECONDS = 5.0  # at most; it spreads out the jobs that ended together
-_PAUSE_SECONDS = 15.0  # at most, once another job has been seen
-_MAX_ROUNDS = 120
+_FIRST_PAUSE_SECONDS = 8.0  # at most; it spreads out the jobs that ended together
+_PAUSE_SECONDS = 30.0  # at most, once another job has been seen
+_MAX_ROUNDS = 80
 _MAX_FAILURES_AT_ONE_TIP = 4  # while the reference moves, others are landing and our turn will come
 _MAX_RATE_LIMIT_WAIT_SECONDS = 600
 _NAMES_A_RULE = re.compile(

@@ -1,19 +1,22 @@
 """The record action imports nothing but what its start script installs."""
 
 import re
+import subprocess
 import sys
 from importlib.metadata import packages_distributions
 
-import pytest
-from support import ROOT
-from support.recorded import FaultyModel, finish, python_agent, saved_runs, start
+from support import ROOT, save
+from support.fake_github_git import GitBackedGitHub
+from support.fake_github_jobs import DATA, Jobs
+from support.recorded import FaultyModel, finish, python_agent, start
 
 SMALL, FULL = "record/requirements.txt", "requirements.txt"
-# Runs the entry point as if the modules that the arguments name were not installed.
-WITHOUT = f"""
-import runpy, sys
-sys.modules.update(dict.fromkeys(sys.argv[1:]))
-runpy.run_path({str(ROOT / "record" / "entrypoint.py")!r}, run_name="__main__")
+# What the entry point runs, as if some modules were not installed.
+WITHOUT = """
+import os, sys
+sys.modules.update(dict.fromkeys(MISSING))
+from agentdiff_action.recorder.action import main
+sys.exit(main(os.environ.pop("AGENTDIFF_INPUT_GITHUB_TOKEN", "")))
 """
 
 
@@ -35,21 +38,29 @@ def test_the_small_lock_pins_the_same_versions_as_the_full_one():
     assert pins(SMALL).items() < pins(FULL).items()
 
 
-@pytest.mark.parametrize(("lock", "inputs"), [(SMALL, {})])
-def test_recording_works_with_the_locked_packages_alone(lock, inputs):
+def record(model, lock, environment=(), **inputs):
     missing = modules_outside(lock)
     assert "pytest" in missing
     assert ("pydantic" in missing) == (lock == SMALL)
-    python_agent("ask()")
-    variables = {f"AGENTDIFF_INPUT_{name}": value for name, value in inputs.items()}
-    with FaultyModel() as model:
-        process = start(
-            model,
-            [sys.executable, "-I", "-c", WITHOUT, *missing],
-            AGENTDIFF_ACTION_PATH=str(ROOT / "record"),
-            AGENTDIFF_INPUT_RUN=f"'{sys.executable}' agent.py",
-            **variables,
-        )
-        done = finish(process)
+    python_agent('ask(model="gpt-4o")')
+    inputs["run"] = f"'{sys.executable}' agent.py"
+    variables = {f"AGENTDIFF_INPUT_{name.upper()}": value for name, value in inputs.items()}
+    variables |= {"AGENTDIFF_ACTION_PATH": str(ROOT / "record"), **dict(environment)}
+    script = save("../without.py", WITHOUT.replace("MISSING", repr(missing)))
+    done = finish(start(model, [sys.executable, "-I", script], **variables))
     assert done.returncode == 0, done.stdout + done.stderr
-    assert [run.tokens for run in saved_runs("agentdiff-runs")] == [model.tokens()]
+
+
+def test_recording_needs_only_the_small_lock_and_replay_and_max_cost_the_full_one(tmp_path):
+    with FaultyModel() as model, GitBackedGitHub(tmp_path / "repository.git") as github:
+        subprocess.run(["git", "init", "--quiet"], check=True)  # so that locations are looked for
+        record(model, SMALL, path="main", store_replies="true", repeat="2")
+        jobs = Jobs(github)
+        jobs.push(inputs={"agent-b": "../main"})
+        event = jobs.pull_request().environment
+
+        inputs = {"data_branch": DATA, "github_token": github.token, "max_cost": "$1"}
+        record(model, FULL, event, path="replayed", **inputs)
+        assert len(model.ledger) == 2
+        record(model, FULL, path="limited", max_cost="$1")
+        assert len(model.ledger) == 3

@@ -45,12 +45,12 @@ def store_at_once(jobs, github, monkeypatch):
     """Start a job for each (key, commit) at the same instant, and return the seconds they took."""
     monkeypatch.setattr("agentdiff_action.github.client._TIMEOUT_SECONDS", 120)
 
-    def run(places, seed=0, **options):
+    def run(places, writes_a_minute=WRITES_A_MINUTE, **options):
         clock = Clock(len(places))
-        monkeypatch.setattr(random, "uniform", random.Random(seed).uniform)
+        monkeypatch.setattr(random, "uniform", random.Random(0).uniform)
         jobs.sleep = clock.sleep
         github.now, github.write_times = lambda: clock.seconds, []
-        github.writes_a_minute = WRITES_A_MINUTE
+        github.writes_a_minute = writes_a_minute
         for method, seconds in SECONDS_A_REQUEST.items():
             github.fail(f"^{method} ", lambda handle, s=seconds: clock.sleep(s) or handle(), 10**6)
 
@@ -77,16 +77,18 @@ def test_twenty_jobs_all_land_without_reaching_the_limit(store_at_once, github, 
     commits = [repository.commit() for _ in range(3)]
     places = [(f"key{number % 4}", commits[number % 3]) for number in range(JOBS)]
     seconds = store_at_once(places)
-    assert (github.rate_limited, seconds < 300) == (0, True)
+    assert (github.rate_limited, seconds < 360) == (0, True)
     assert len(github.requests) < 1000  # the hourly limit of a job's token
     for key, _ in places:
         index = layout.decode_index(repository.read(DATA, layout.index_path(key)).encode())
         assert {entry.commit for entry in index} == set(commits)
 
 
-def test_twenty_jobs_with_replies_wait_out_the_limit(store_at_once, github, repository):
+def test_jobs_with_replies_wait_out_a_limit_that_others_have_nearly_used(
+    store_at_once, github, repository
+):
     commit = repository.commit()
     replies = {f"{repeat}.replies": bytes([repeat, 255]) for repeat in range(3)}
-    store_at_once([(f"key{number}", commit) for number in range(JOBS)], files=replies)
+    store_at_once([(f"key{number}", commit) for number in range(5)], 10, files=replies)
     assert github.rate_limited > 0
-    assert sum(name.startswith("refs/agentdiff/") for name in repository.references()) == JOBS
+    assert sum(name.startswith("refs/agentdiff/") for name in repository.references()) == 5

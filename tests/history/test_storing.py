@@ -196,7 +196,7 @@ def test_a_branch_that_never_takes_the_write_is_given_up(jobs, github):
     github.fail(MOVING, (422, {"message": "Reference update failed"}), times=99)
     job = jobs.push()
     assert re.search("Reference update failed.*rulesets", job.errors[0])
-    assert (job.status, 1 < len(jobs.pauses) < 10, sum(jobs.pauses) <= 60) == (2, True, True)
+    assert (job.status, 1 < len(jobs.pauses) < 10, sum(jobs.pauses) < 100) == (2, True, True)
 
 
 def test_runs_over_the_size_limit_are_not_sent(jobs, github, monkeypatch):
