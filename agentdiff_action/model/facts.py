@@ -41,6 +41,7 @@ class CasesBroke(Struct, frozen=True, kw_only=True):
 
     cases: tuple[str, ...]
     crash: Crash | None = None  # if one exception ends them all
+    some_are_missing: bool = False
     fixed: int = 0  # cases that went the other way, since a flaky agent has both
 
 

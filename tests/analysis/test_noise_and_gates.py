@@ -88,7 +88,7 @@ def test_a_regression_says_what_how_much_and_where():
     save_tokens([([100], [120 + n]) for n in range(10)])
     result = cli("compare", *REPEATS, "--fail-on", "regression")
     assert result.exit_code == 1
-    assert "tokens (1,000 to 1,245, +25%), most in c09, c08 and c07." in result.stderr
+    assert "25% more tokens (1,000 → 1,245). It shows most in c09, c08 and c07." in result.stderr
     assert cli("compare", *REPEATS, "--fail-on", "regression", "--tolerance", "25%").exit_code == 0
     assert compare(*REPEATS[::-1])["regressions"] == []
 
@@ -112,7 +112,10 @@ def test_a_regression_gate_that_cannot_trip_warns():
 
 def test_a_threshold_with_nothing_to_compare_warns():
     save_suite({"x": (chat(finished=False), chat())})
-    assert "nothing to compare" in cli("compare", "a", "b", "--fail-on", "worse").stderr
+    assert (
+        "Could not check: no case has a good run"
+        in cli("compare", "a", "b", "--fail-on", "worse").stderr
+    )
 
 
 ALL_GATES = "error unpaired a-wins b-wins broke worse regression"
@@ -126,7 +129,7 @@ ALL_GATES = "error unpaired a-wins b-wins broke worse regression"
         ((None, chat()), "unpaired"),
         ((chat(), None), "unpaired broke"),
         ((chat(finished=False), None), "unpaired"),
-        ((chat(), chat(finished=False)), "a-wins broke"),
+        ((chat(), chat(finished=False)), "a-wins broke regression"),
         ((chat(finished=False), chat("x")), "b-wins"),
         ((chat(), chat(tokens=101)), "a-wins worse"),
         ((chat("x", tokens=1), chat()), "worse"),

@@ -13,13 +13,13 @@ def message(*options):
 @pytest.mark.parametrize(
     ("budget", "b", "ending"),
     [
-        ("tokens=1100", billed(prompt=1500), "In x, the opening prompt grew by 500 tokens."),
-        ("tokens=500", billed(prompt=1003), "budget of 500, up to 1,023."),
-        ("latency=2s", billed(prompt=1500, latency_ms=5000), "budget of 2.00 s, up to 5.00 s."),
-        ("steps=1", billed("a", model="gpt-4o"), "In x, a run makes 1 more model call."),
+        ("tokens=1100", billed(prompt=1500), ": the opening prompt grew by 500 tokens."),
+        ("tokens=500", billed(prompt=1003), "limit of 500, up to 1,023."),
+        ("latency=2s", billed(prompt=1500, latency_ms=5000), "limit of 2.00 s, up to 5.00 s."),
+        ("steps=1", billed("a", model="gpt-4o"), ": a run makes 1 more model call."),
         ("tokens=1100", billed(prompt=1500, model="gpt-4o"), "prompt grew by 500 tokens."),
         ("cost=$0.001", billed(prompt=1500, model="gpt-4o"), "`gpt-4o` has a higher price."),
-        ("latency=60s", billed(latency_ms=60_004), "budget of 60.0 s, by 4 ms."),
+        ("latency=60s", billed(latency_ms=60_004), "limit of 60.0 s, by 4 ms."),
     ],
 )
 def test_an_overrun_gets_the_cause_of_its_own_measure(budget, b, ending):
@@ -27,12 +27,15 @@ def test_an_overrun_gets_the_cause_of_its_own_measure(budget, b, ending):
     assert message("--budget", budget).endswith(ending)
 
 
-def test_growth_gives_the_total_where_that_is_real():
+def test_more_calls_give_the_total_and_the_cause():
     save_suite({f"c{n}": (billed("a"), billed(*"aaaaa")) for n in range(10)})
     # From 1,020 + 1,140 tokens to six calls that average 1,320.
-    assert "and B takes 267% more tokens" in message("--fail-on", "growth")
+    assert "B uses 267% more tokens (2,160 → 7,920)" in message(
+        "--fail-on", "regression", "--watch", "tokens"
+    )
+    assert "a run makes 4 more model calls" in message("--fail-on", "growth")
 
 
 def test_a_stated_failure_of_a_does_not_excuse_a_missing_trace():
     save_suite({"x": (billed(success=False), None), "y": (billed(), billed())})
-    assert "left no trace in 1 case" in message("--fail-on", "broke")
+    assert "B breaks or has no run for x" in message("--fail-on", "broke")

@@ -55,7 +55,7 @@ def test_who_wins(a, b, winner):
 def test_every_report_names_a_bad_run_and_shows_waste():
     report = run_benchmark([BenchmarkCase("x", chat("t!", finished=False), chat())])
     for text in (report.summary(), report.to_markdown(), report.to_json()):
-        assert "A broke off" in text
+        assert "A did not finish" in text
         assert "wasted" in text.lower()
 
 
@@ -113,7 +113,7 @@ def test_with_repeats_the_share_of_bad_runs_decides_first():
     b = repeats("b", *[chat("x", tokens=900)] * 2)
     report = run_benchmark([BenchmarkCase("x", a, b)])
     assert report.overall_winner == "b"
-    assert "A broke off in 1 of 3 runs" in report.summary()
+    assert "A did not finish in 1 of 3 runs" in report.summary()
     assert "runs    A=   3  B=   2" in report.summary()
     assert "unequal numbers of runs" in report.summary()
 

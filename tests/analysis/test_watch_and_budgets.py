@@ -2,12 +2,14 @@
 
 import pytest
 from support import chat, cli, save_suite
-from support.run_suites import compared, remarks, run, spending, tripped
+from support.run_suites import compared, concluded, run, spending, tripped
 
+from agentdiff_action.analysis.concluding import conclude
 from agentdiff_action.analysis.suite import compare_all
 from agentdiff_action.model.cases import Case, RunSet
 from agentdiff_action.model.comparison import Pairing
 from agentdiff_action.model.gates import Overrun
+from agentdiff_action.model.obstacles import NotMeasured
 from agentdiff_action.settings import Settings
 
 CHEAPER_BUT_SLOWER = [
@@ -21,18 +23,19 @@ CHEAPER_BUT_SLOWER = [
 def test_only_watched_measures_gate():
     gates = "worse, regression"
     assert set(tripped(CHEAPER_BUT_SLOWER, fail_on=gates)) == {"worse", "regression"}
-    comparison = compared(CHEAPER_BUT_SLOWER, fail_on=gates, watch="cost, bad-runs")
-    assert (comparison.tripped, comparison.regressions) == ((), [])
+    conclusion = concluded(CHEAPER_BUT_SLOWER, fail_on=gates, watch="cost, bad-runs")
+    assert (conclusion.tripped, conclusion.regressions) == ((), ())
+    comparison = conclusion.comparison
     latency, cost = comparison.totals["latency"], comparison.totals["cost"]
     assert (latency.watched, latency.evidence, latency.worse) == (False, "real", True)
     assert (cost.watched, cost.better, cost.better_beyond_noise) == (True, True, "b")
 
 
 def test_cost_gates_only_when_it_is_watched():
-    dearer = [(spending(cost_usd=[0.0001]), spending(cost_usd=[0.0002]))] * 10
-    assert tripped(dearer, fail_on="worse, regression") == {}
-    comparison = compared(dearer, watch="cost")
-    assert comparison.regressions == ["cost"]
+    more_expensive = [(spending(cost_usd=[0.0001]), spending(cost_usd=[0.0002]))] * 10
+    assert tripped(more_expensive, fail_on="worse, regression") == {}
+    comparison = compared(more_expensive, watch="cost")
+    assert concluded(more_expensive, watch="cost").regressions == ("cost",)
     assert comparison.totals["cost"].typical.change == pytest.approx(1, abs=0.02)
 
 
@@ -41,16 +44,16 @@ def test_the_fewer_are_watched_the_sharper_the_test():
         return [run(tokens=size, latency_ms=size, step_count=3, wasted=0)]
 
     six_cases = [(figures(100), figures(200))] * 6
-    assert compared(six_cases).regressions == []
+    assert concluded(six_cases).regressions == ()
     comparison = compared(six_cases, watch="tokens")
-    assert comparison.regressions == ["tokens"]
+    assert concluded(six_cases, watch="tokens").regressions == ("tokens",)
     assert comparison.totals["latency"].evidence == "too few runs to tell"
 
 
 def test_a_lower_score_is_worse_even_below_zero():
     cases = [(spending(score=[-1.0]), spending(score=[-1.1 - n / 100])) for n in range(8)]
     assert tripped(cases, watch="score", fail_on="regression")["regression"][0] == "c7"
-    assert compared(cases, watch="score", tolerance="20%").regressions == []
+    assert concluded(cases, watch="score", tolerance="20%").regressions == ()
     score = compared([case[::-1] for case in cases], watch="score").totals["score"]
     assert (score.worse, score.better, score.better_beyond_noise) == (False, True, "b")
     assert score.typical.change == pytest.approx(0.135)
@@ -73,26 +76,28 @@ def test_a_share_and_an_amount_must_both_be_passed_in_each_run(a_ms, b_ms, is_wo
     assert comparison.tally.winner == ("a" if is_worse else "tie")
 
 
-def test_a_watched_measure_that_one_side_lacks_is_a_warning():
+def unmeasured(cases, **inputs):
+    obstacles = concluded(cases, **inputs).obstacles
+    return [(o.measure, o.sides, o.cases) for o in obstacles if isinstance(o, NotMeasured)]
+
+
+def test_a_watched_measure_that_one_side_lacks_cannot_be_checked():
     cases = [([run(tokens=9, latency_ms=5)], [run(tokens=9)])] * 2
-    [remark] = remarks(compared(cases, watch="tokens, latency"), "not-compared")
-    assert (remark.measure, remark.sides, remark.cases) == ("latency", ("b",), ())
-    assert remark.is_warning
+    found = unmeasured(cases, watch="tokens, latency", fail_on="regression")
+    assert found == [("latency", ("b",), ("c0", "c1"))]
 
 
 def test_a_watched_measure_that_some_cases_lack_names_them():
     cases = [(spending(tokens=[9]), spending(tokens=[value])) for value in (9, None, 9)]
-    [remark] = remarks(compared(cases, watch="tokens"), "not-compared")
-    assert (remark.sides, remark.cases) == (("b",), ("c1",))
+    assert unmeasured(cases, watch="tokens", fail_on="worse") == [("tokens", ("b",), ("c1",))]
 
 
 @pytest.mark.parametrize(
     ("gates", "lacking"), [("", []), ("growth", []), ("spike", ["latency"]), ("worse", ["latency"])]
 )
-def test_the_default_watch_warns_only_of_what_a_gate_looks_at(gates, lacking):
-    runs = [run(tokens=9, step_count=1, wasted=0)]
-    found = remarks(compared([(runs, runs)], fail_on=gates), "not-compared")
-    assert [remark.measure for remark in found] == lacking
+def test_the_default_watch_asks_only_for_what_a_gate_looks_at(gates, lacking):
+    a, b = (run(tokens=9, step_count=1, wasted=0, latency_ms=ms) for ms in (5, None))
+    assert [measure for measure, *_ in unmeasured([([a], [b])], fail_on=gates)] == lacking
 
 
 def test_a_budget_holds_for_every_run_of_b():
@@ -104,9 +109,7 @@ def test_a_budget_holds_for_every_run_of_b():
         ([], [run(tokens=2000)]),
     ]
     comparison = compared(cases, budget="tokens=1k")
-    assert [(trip.gate, trip.cases) for trip in comparison.tripped] == [
-        ("over-budget", ("c2", "c3", "c1"))
-    ]
+    assert tripped(cases, budget="tokens=1k") == {"over-budget": ("c2", "c3", "c1")}
     assert comparison.overruns[2] == Overrun(
         case="c1", measure="tokens", limit=1000, highest=1001, runs_over=2
     )
@@ -119,8 +122,9 @@ def test_before_a_first_baseline_only_the_budget_has_a_say():
     case = Case(name="x", a=RunSet(), b=RunSet(runs=(run(tokens=9),)))
     pairing = Pairing(labels={"a": "A", "b": "B"}, cases=[case], awaits_baseline=True)
     [comparison] = compare_all([pairing], rules)
-    assert [trip.gate for trip in comparison.tripped] == ["over-budget"]
-    assert not any(remark.is_warning for remark in comparison.remarks)
+    conclusion = conclude(comparison)
+    assert [trip.gate for trip in conclusion.tripped] == ["over-budget"]
+    assert (conclusion.obstacles, conclusion.idle_gates) == ((), ())
 
 
 def test_a_cost_that_meets_its_budget_is_not_over_it_by_rounding():
@@ -128,11 +132,10 @@ def test_a_cost_that_meets_its_budget_is_not_over_it_by_rounding():
     assert tripped([(runs, runs)], budget="cost=$0.30") == {}
 
 
-def test_a_budget_that_cannot_be_checked_is_a_warning():
+def test_a_budget_that_some_run_does_not_record_cannot_be_checked():
     cases = [(spending(tokens=[9]), spending(tokens=[9, None, None]))]
-    [remark] = remarks(compared(cases, budget="tokens=10"), "budget-unchecked")
-    assert (remark.measure, remark.cases, remark.count) == ("tokens", ("c0",), 2)
-    assert remark.is_warning
+    assert unmeasured(cases, budget="tokens=10") == [("tokens", ("b",), ("c0",))]
+    assert concluded(cases, budget="tokens=10").failed
 
 
 @pytest.mark.parametrize(

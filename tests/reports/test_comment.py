@@ -22,6 +22,7 @@ from support import (
 from support.billed import billed
 
 REPEATS = "a/{case}/*.json", "b/{case}/*.json"
+GATED = ("--fail-on", "error,regression")
 LABELS = ("--label-a", "Old", "--label-b", "New")
 LEAN, WORDY, CRASH = chat(), chat("x", tokens=200), chat(finished=False)
 
@@ -44,27 +45,35 @@ def test_a_change_that_changes_nothing_gets_three_lines():
         return [billed("search", prompt=rng.randint(900, 1100)) for _ in range(3)]
 
     save_suite({f"c{n}": (runs(), runs()) for n in range(12)})
-    headline, tally, footer = unfolded(full_comment(*REPEATS))
-    assert headline == "### No real change"
-    assert re.fullmatch(r"Of 12 cases, .*\. A change of up to [\d.]+% in tokens could .*", tally)
+    headline, missed, footer = unfolded(full_comment(*REPEATS, *GATED))
+    assert headline == "### ✅ No real change"
+    assert re.fullmatch(r"A change of up to [\d.]+% in tokens could have been missed\.", missed)
     assert footer.endswith("answers are not judged</sub>")
+
+
+def test_peers_get_the_table_of_to_markdown_unfolded_even_if_nothing_differs():
+    save_suite({f"c{n}": (LEAN, WORDY if n == 3 else LEAN) for n in range(12)})
+    table = cli("compare", "a", "b", "--output", "markdown").stdout.partition("\n\n- ")[0]
+    assert "| TDI | Winner |" in table
+    assert "**Overall:** agent A" in table
+    shown = "\n".join(unfolded(full_comment("a", "b", *LABELS)))
+    assert f"A is Old, and B is New.\n{table}".replace("\n\n", "\n") in shown
 
 
 def test_a_watched_measure_that_is_not_compared_is_never_folded_away():
     save_suite({f"c{n}": (LEAN, LEAN) for n in range(9)})
-    lines = unfolded(full_comment("a", "b", "--watch", "cost"))
-    assert lines[2].startswith("> ⚠️ `cost` is watched, but could not be compared: it needs")
+    lines = unfolded(full_comment("a", "b", "--watch", "score"))
+    assert any(
+        line.startswith("Could not check: A and B have no record of score") for line in lines
+    )
 
 
 def test_a_longer_prompt_is_answered_in_order():
     save_suite({f"c{n}": ([billed("a")] * 3, [billed("a", prompt=1210)] * 3) for n in range(4)})
     lines = unfolded(full_comment(*REPEATS, "--watch", "cost", "--fail-on", "regression"))
-    assert lines[0] == (
-        "### ❌ `fail-on: regression` tripped: B costs 18% more and uses 19% more tokens: "
-        "the opening prompt grew by 210 tokens"
-    )
-    assert lines[1] == "A wins all 4 cases."
-    openings = ("> `regression`", "| Total |", "- The opening prompt", "| Case | Winner |", "<sub>")
+    assert lines[0] == "### ❌ B costs 18% more: the opening prompt grew by 210 tokens"
+    assert lines[1].endswith("add the label `agentdiff-accept` and re-run the job.")
+    openings = ("Every call sends it", "| Per suite run |", "- The opening", "| Case |", "<sub>")
     places = [next(n for n, line in enumerate(lines) if line.startswith(o)) for o in openings]
     assert places == sorted(places)
 
@@ -74,21 +83,18 @@ def save_repeats(a, b, cases=4):
     save_suite({f"c{n}": ([a(n)] * 3, [b(n)] * 3) for n in range(cases)})
 
 
-def test_tripped_gates_add_only_what_the_headline_has_not_said():
+def test_a_cause_is_told_once_however_many_gates_it_trips():
     save_repeats(lambda n: billed(*"abc"[:n]), lambda n: billed(*"abc"[:n], prompt=1210))
     comment = full_comment(*REPEATS, "--watch", "cost", "--fail-on", "regression,growth")
-    lines = unfolded(comment)
-    assert lines[2] == "> `regression` tripped on cost (+18%), most in c3, c2 and c1."
-    assert lines[3].startswith("| Total |")
-    assert sum("grew by 210 tokens" in line for line in lines) == 2  # the answer, and under Why
+    assert comment.count("grew by 210 tokens") == comment.count("Every call sends it") == 1
     assert [row[0] for row in Rendered(comment).tables[1][1:]] == ["c3", "c2", "c1", "c0"]
 
 
-def test_a_gate_that_the_headline_tells_in_full_gets_no_line():
+def test_a_broken_case_is_told_once():
     save_suite({"x": (LEAN, CRASH), "y": (LEAN, LEAN)})
-    lines = unfolded(full_comment("a", "b", "--fail-on", "broke"))
-    assert lines[0].endswith("`fail-on: broke` tripped: B fails in x, which A gets through")
-    assert not any("`broke` tripped" in line for line in lines)
+    comment = full_comment("a", "b", "--fail-on", "broke,regression")
+    assert comment.startswith("### ❌ B breaks x\n")
+    assert comment.count("breaks") == 1
 
 
 def test_a_spike_gets_its_cause_and_no_word_of_changes_missed():
@@ -97,41 +103,53 @@ def test_a_spike_gets_its_cause_and_no_word_of_changes_missed():
 
     save_repeats(lambda _: billed("search"), run, cases=8)
     comment = full_comment(*REPEATS, "--fail-on", "spike", "--watch", "tokens")
-    assert "> `spike` tripped in c2: results of `search` grew by 89,900 tokens each." in comment
+    assert unfolded(comment)[0] == (
+        "### ❌ In c2, B has 42.6 times the tokens (2,160 → 92,060): "
+        "results of `search` grew by 89,900 tokens each"
+    )
     assert "could have been missed" not in comment
 
 
 def test_an_overrun_is_named_though_no_gate_trips():
     save_suite({"x": (LEAN, WORDY), "y": (LEAN, LEAN)})
     headline = compare("a", "b", "--budget", "steps=2", "--fail-on", "never")["headline"]
-    assert headline.endswith("B is over its budget for steps in x")
+    assert headline == "In x, 1 run of B went over the steps limit of 2, up to 3"
 
 
 def test_a_change_within_the_tolerance_is_named_and_gets_three_lines():
     save_repeats(lambda _: billed("a"), lambda _: billed("a", prompt=1030))
-    headline, _, _ = unfolded(full_comment(*REPEATS, "--tolerance", "5%"))
-    assert headline.endswith("beyond the tolerance, though the opening prompt grew by 30 tokens")
+    headline, *rest = unfolded(full_comment(*REPEATS, "--tolerance", "5%", *GATED))
+    assert headline.endswith("No change that matters, though the opening prompt grew by 30 tokens")
+    assert len(rest) <= 2
 
 
-def test_a_dearer_side_that_wins_the_cases_is_no_riddle():
+def test_a_more_expensive_side_that_wins_the_cases_is_explained():
     save_repeats(lambda _: billed("a", cache=True), lambda _: billed("a", prompt=990))
-    headline, tally, *_ = unfolded(full_comment(*REPEATS))
-    assert headline.startswith("### B costs 27% more")
-    assert tally == "B wins all 4 cases. Cost does not decide a case."
+    lines = unfolded(full_comment(*REPEATS))
+    assert lines[0].startswith("### B costs 27% more")
+    assert "**Overall:** agent B - A 0 / B 4 / tied 0 (cost does not decide a case)" in lines
 
 
 def test_a_single_pair_gives_its_figures_once():
     save_suite({"x": (LEAN, WORDY)})
-    comment = full_comment("a", "b")
-    assert unfolded(comment)[1] == "A wins the one case, x."
-    assert len(Rendered(comment).tables) == 1
+    [[_header, row]] = Rendered(full_comment("a", "b")).tables
+    assert row == ["x", "1", "3", "100", "200", "n/a", "n/a", "0.500", "A"]
 
 
-def test_an_unpaired_case_says_which_side_has_it():
-    save_suite({"x": (LEAN, None), "y": (LEAN, WORDY)})
-    comment = full_comment("a", "b")
-    assert "| x | unpaired (only in A) |" in comment
-    assert "A wins the one scored case, y." in comment
+def test_a_one_sided_case_gets_a_line_that_says_which_side_lacks_it():
+    save_suite({"x": (LEAN, None)} | {f"c{n}": (LEAN, LEAN) for n in range(9)})
+    comment = full_comment("a", "b", *GATED)
+    assert "1 case (x) could not be compared, as B has no run to compare with." in unfolded(comment)
+    assert "| x (only in A) |" in comment
+
+
+def test_long_test_ids_lose_their_shared_prefix():
+    a, b = save("a.json", LEAN), save("b.json", CRASH)
+    names = [f"evals/test_support.py::test_answer[{name}]" for name in ("a/b", "a/c")]
+    listed = json.dumps([{"name": name, "agent-a": str(a), "agent-b": str(b)} for name in names])
+    comment = full_comment("--cases", listed, "--fail-on", "broke")
+    assert comment.startswith("### ❌ B breaks `test_answer[a/b]` and `test_answer[a/c]`")
+    assert "evals/" not in comment
 
 
 def test_the_full_report_leaves_out_no_error():
@@ -142,18 +160,18 @@ def test_the_full_report_leaves_out_no_error():
 def test_the_tally_gives_both_sides_wins_and_the_failures_behind_them():
     cases = [(LEAN, WORDY)] * 2 + [(WORDY, LEAN), (CRASH, WORDY), (CRASH, CRASH)]
     save_suite({f"c{n}": case for n, case in enumerate(cases)})
-    assert unfolded(full_comment("a", "b", *LABELS))[1] == (
+    assert (
         "Of 5 cases, Old wins 2, New wins 2 (1 because Old failed) and "
         "1 is a tie (because both failed)."
-    )
+    ) in full_comment("a", "b", *LABELS)
 
 
 def test_a_crash_is_never_shown_as_a_saving():
     save_suite({"x": (WORDY, CRASH), "y": (LEAN, WORDY)})
-    _, cases = Rendered(full_comment("a", "b")).tables
+    _, cases = Rendered(full_comment("a", "b", *GATED)).tables
     assert cases[1:] == [
-        ["x", "A (B broke off)", "100", "1"],
-        ["y", "A", "200 (+100%)", "3 (+200%)"],
+        ["x", "1 of 1 (was 0)", "100", "1"],
+        ["y", "0 of 1", "200 (+100%)", "3 (+200%)"],
     ]
 
 
@@ -178,8 +196,9 @@ def test_a_tiny_change_has_no_sign_and_the_chart_no_false_bar():
 def test_money_and_time_are_in_peoples_units():
     a, b = (billed(prompt=size, latency_ms=size * 900, success=True) for size in (1000, 2000))
     save_suite({f"c{n}": (a, b) for n in range(9)})
-    comment = full_comment("a", "b")
-    assert "1,000 passes of the suite spend $1.46 → $2.81; 1,000 successes cost $0.162" in comment
+    comment = full_comment("a", "b", *GATED)
+    assert "| $0.00146 → $0.00281 |" in comment
+    assert "1,000 successes cost $0.162" in comment
     assert "| 2.2 h → 4.5 h |" in comment
     assert "| 30 min (+100%) |" in comment
     assert "8,100 s" in cli("compare", "a", "b").stdout
@@ -238,7 +257,7 @@ def test_the_diff_folds_model_calls_and_equal_stretches_and_is_capped():
 def test_a_long_suite_shows_what_needs_attention_and_folds_the_rest():
     cases = {f"c{n:02}": (chat(), chat(tokens=100 + n)) for n in range(15)}
     save_suite(cases | {"unread": (chat(), ""), "broke": (chat(), CRASH)})
-    _, in_view, folded = Rendered(full_comment("a", "b")).tables
+    _, in_view, folded, _ = Rendered(full_comment("a", "b", *GATED)).tables
     assert [row[0] for row in in_view[1:]] == ["unread", "broke", "c14", "c13", "c12"]
     assert folded[-1][0] == "c00"
 
@@ -285,7 +304,7 @@ class TestTemplates:
         comment = self.render(
             '{% extends "comment.md" %}{% block footer %}Ours{% endblock %}'
         ).stdout
-        assert comment.startswith("### In too few runs")
+        assert comment.startswith("### B uses 100% more tokens")
         assert comment.endswith("\n\nOurs\n")
 
     @pytest.mark.parametrize(

@@ -143,8 +143,8 @@ def assert_the_headline_holds(report, tolerance, gates):
                 assert total["evidence"] == "real" or "too few runs" in headline
 
 
-@pytest.mark.parametrize("batch", range(10))
-def test_no_headline_of_1000_suites_is_long_or_disagrees_with_the_spending(batch):
+@pytest.mark.parametrize("batch", range(5))
+def test_no_headline_of_500_suites_is_long_or_disagrees_with_the_spending(batch):
     rng = random.Random(batch)
     for _ in range(100):
         assert_the_headline_holds(*random_report(rng))

@@ -154,7 +154,7 @@ def test_a_real_change_is_drawn_clear_of_zero_and_noise_across_it():
 def page_with_memory(memory, prompt):
     save_runs("b.json", suite_with_prompt(prompt))
     settings = ActionSettings.parse({"agent-b": "b.json", "data-branch": "data", "tolerance": "5%"})
-    return pipeline.compare(settings, memory=memory).html()
+    return pipeline.compare(settings, history=memory).html()
 
 
 def test_a_first_run_shows_its_own_figures():

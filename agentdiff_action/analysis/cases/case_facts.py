@@ -20,7 +20,12 @@ from agentdiff_action.model.run import Crash, Interruption, Run
 
 
 def cases_broke(broken: Sequence[Outcome], fixed: int = 0) -> CasesBroke:
-    return CasesBroke(cases=_names(broken), crash=shared_crash(_runs_of_b(broken)), fixed=fixed)
+    return CasesBroke(
+        cases=_names(broken),
+        crash=shared_crash(_runs_of_b(broken)) if all(o.b for o in broken) else None,
+        some_are_missing=not all(o.b for o in broken),
+        fixed=fixed,
+    )
 
 
 def errors_in(outcomes: Sequence[Outcome]) -> tuple[UnreadCases | NewCasesCrashed, ...]:

@@ -12,7 +12,8 @@ from agentdiff_action.analysis.gates.changes import (
 )
 from agentdiff_action.model.cases import SIDES, Side
 from agentdiff_action.model.comparison import Comparison
-from agentdiff_action.model.measures import MEASURES, SPENT_MEASURES, MeasureName
+from agentdiff_action.model.facts import Change
+from agentdiff_action.model.measures import BY_IMPORTANCE, MEASURES, SPENT_MEASURES, MeasureName
 from agentdiff_action.model.notes import Note, NoteKind
 from agentdiff_action.model.obstacles import (
     IncompleteRecording,
@@ -100,17 +101,22 @@ def untestable_losses(comparison: Comparison, measures: Sequence[MeasureName]) -
     """Return the worst of these measures that is worse, in too few runs for any test."""
     if comparison.estimated_cases:
         return []
-    untestable = [
-        change
-        for name, tested in comparison.spending_totals.items()
-        if name in measures
-        and (tested.needs_more_runs or tested.evidence == "too few runs to tell")
-        if (change := change_in_spending(comparison, name))
-        and is_beyond_tolerance(comparison, change)
-    ]
-    worse = worse_changes(comparison, measures)
-    untestable += [change for change in worse if change.evidence == "too few runs to tell"]
-    return [TooFewRuns(change=change) for change in untestable[:1]]
+    untestable = {c.measure: c for c in worse_changes(comparison, measures) if _is_untestable(c)}
+    for name, tested in comparison.spending_totals.items():
+        spending = change_in_spending(comparison, name)
+        if spending is None or name not in measures:
+            continue
+        is_in_doubt = tested.needs_more_runs or _is_untestable(spending)
+        is_up = is_in_doubt and is_beyond_tolerance(comparison, spending)
+        if is_up or (name in untestable and spending.is_worse):
+            untestable[name] = spending
+        else:  # the few good runs cost more, but all runs together do not
+            untestable.pop(name, None)
+    return [TooFewRuns(change=untestable[name]) for name in BY_IMPORTANCE if name in untestable][:1]
+
+
+def _is_untestable(change: Change) -> bool:
+    return change.evidence == "too few runs to tell"
 
 
 def estimate_obstacles(comparison: Comparison, measures: Sequence[MeasureName]) -> list[Obstacle]:

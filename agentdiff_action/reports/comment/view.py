@@ -9,6 +9,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from agentdiff_action.model.cases import LETTERS
+from agentdiff_action.model.comparison import Comparison
 from agentdiff_action.model.conclusion import Conclusion
 from agentdiff_action.model.outcome import Outcome
 from agentdiff_action.reports.comment import tables
@@ -24,7 +25,7 @@ from agentdiff_action.reports.wording.cause_sentences import case_causes_sentenc
 from agentdiff_action.reports.wording.phrases import counted, listing
 from agentdiff_action.reports.wording.ranking_sentences import ranking_scope
 from agentdiff_action.reports.wording.remark_sentences import error_lines, remark_texts
-from agentdiff_action.reports.wording.tally import tally_sentence
+from agentdiff_action.reports.wording.tally import tally_sentence, what_does_not_vote
 
 _ROWS_IN_VIEW = 5
 _MAX_ROWS_IN_VIEW = 10  # where that many need attention
@@ -161,8 +162,10 @@ def _with_totals(
     told = () if conclusion.ranking else verdict_sentences.headline(conclusion, quoting).causes
     is_advised = conclusion.verdict == "fail" and not conclusion.waiver
     untested = {finding.evidence for finding in conclusion.findings} == {"too few runs to tell"}
+    # Beneath the peers' table stands a tally already, to which this one may add the reasons.
+    tells_more = not between_peers or any(o.decided_by_bad_runs for o in comparison.outcomes)
     statistics = [
-        "" if between_peers else tally_sentence(comparison, quoting),
+        tally_sentence(comparison, quoting) if tells_more else "",
         total_rows.totals_scope(comparison),
         total_rows.spending_sentence(comparison),
         trends.drifts_sentence(comparison.history) if comparison.history else "",
@@ -178,10 +181,14 @@ def _with_totals(
         causes=finding_sentences(conclusion, quoting, told, is_advised=is_advised),
         chart=totals_chart(comparison) if destination.full and not is_quiet else "",
         caption=_caption(conclusion, quoting),
-        overall=overall_line(comparison.tally) if between_peers else "",
+        overall=_overall(comparison) if between_peers else "",
         statistics=list(filter(None, statistics)),
         typical_cases=tables.statistics_table(comparison),
     )
+
+
+def _overall(comparison: Comparison) -> str:
+    return _joined([overall_line(comparison.tally), what_does_not_vote(comparison)])
 
 
 def _case_table(conclusion: Conclusion, quoting: Quoting) -> Table:

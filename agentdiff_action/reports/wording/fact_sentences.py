@@ -140,7 +140,8 @@ def _costly_run(fact: facts.CostlyRun, quoting: Quoting) -> str:
 
 @describe.register
 def _cases_broke(fact: facts.CasesBroke, quoting: Quoting) -> str:
-    said = f"{quoting.subject('b')} breaks {cases_named(fact.cases, quoting)}"
+    verb = "breaks or has no run for" if fact.some_are_missing else "breaks"
+    said = f"{quoting.subject('b')} {verb} {cases_named(fact.cases, quoting)}"
     if fact.fixed:
         said += f" and fixes {fact.fixed:,}"
     if fact.crash:

@@ -11,7 +11,7 @@ def tally_sentence(comparison: Comparison, quoting: Quoting) -> str:
     """Empty if no case was scored."""
     if not comparison.tally.scored:
         return ""
-    return f"{_wins(comparison, quoting)}.{_what_does_not_vote(comparison)}"
+    return f"{_wins(comparison, quoting)}."
 
 
 def _wins(comparison: Comparison, quoting: Quoting) -> str:
@@ -48,11 +48,11 @@ def _forfeits(winner: Winner, comparison: Comparison, quoting: Quoting) -> str:
     return f" ({because})" if forfeits == len(cases) else f" ({forfeits:,} {because})"
 
 
-def _what_does_not_vote(comparison: Comparison) -> str:
+def what_does_not_vote(comparison: Comparison) -> str:
     """Without this, "B costs 50% more" over "B wins most cases" reads as a contradiction."""
     for total in comparison.totals.values():
         better_side = "a" if total.worse else "b" if total.better else None
         differs = total.evidence == "real" and better_side not in (None, comparison.tally.winner)
         if differs and total.measure in ("cost", "score"):
-            return f" {noun_of(total.measure).capitalize()} does not decide a case."
+            return f"({noun_of(total.measure)} does not decide a case)"
     return ""

@@ -8,6 +8,7 @@ from agentdiff_action.model.acceptance import ACCEPT_LABEL, Escalation
 from agentdiff_action.model.causes import Cause
 from agentdiff_action.model.conclusion import Conclusion, Statement, TrippedGate
 from agentdiff_action.model.gates import Overrun, Spike
+from agentdiff_action.model.measures import MEASURES
 from agentdiff_action.model.obstacles import Obstacle
 from agentdiff_action.model.totals import Growth
 from agentdiff_action.reports.escaping import Quoting, markdown_quoting
@@ -135,9 +136,8 @@ def acceptance(conclusion: Conclusion, quoting: Quoting) -> str:
 def detail_sentences(conclusion: Conclusion, quoting: Quoting) -> list[str]:
     """Return a line for each statement beside the headline."""
     lines = [statement_sentence(statement, quoting) for statement in conclusion.details]
-    if (growth := conclusion.comparison.growth) and conclusion.headline.lead.fact == growth:
-        effect = f"about {percent(growth.effect)} to the {noun_of(growth.measure)}"
-        lines.insert(0, f"With the same number of turns, that adds {effect}.")
+    if isinstance(growth := conclusion.headline.lead.fact, Growth):
+        lines.insert(0, f"With the rest unchanged, that adds {_size_of(growth)}.")
     return lines + [idle_gate_sentence(*idle) for idle in conclusion.idle_gates]
 
 
@@ -145,8 +145,7 @@ def statement_sentence(statement: Statement, quoting: Quoting) -> str:
     fact = statement.fact
     if isinstance(fact, Obstacle):
         return f"Could not check: {obstacle_clause(fact, quoting)}. {what_to_do(fact, quoting)}"
-    reason = f": {main_reason(statement.causes, quoting)[0]}" if statement.causes else ""
-    return f"{describe(fact, quoting)}{reason}."
+    return f"{describe(fact, quoting)}{_because(statement, quoting)}."
 
 
 def gate_sentence(tripped: TrippedGate, quoting: Quoting) -> str:
@@ -159,12 +158,22 @@ def gate_sentence(tripped: TrippedGate, quoting: Quoting) -> str:
 
 
 def _with_figures(statement: Statement, quoting: Quoting) -> str:
-    fact, said = statement.fact, statement_sentence(statement, quoting)
-    if not isinstance(fact, facts.Change) or fact.measure in ("bad-runs", "score"):
-        return said
-    figures = f"{quantity(fact.measure, fact.a)} → {quantity(fact.measure, fact.b)}"
-    reason = f": {main_reason(statement.causes, quoting)[0]}" if statement.causes else ""
-    return f"{describe(fact, quoting)} ({figures}){reason}."
+    match fact := statement.fact:
+        case facts.Change() if MEASURES[fact.measure].is_effort:
+            figures = f"{quantity(fact.measure, fact.a)} → {quantity(fact.measure, fact.b)}"
+        case Growth():
+            figures = f"it adds {_size_of(fact)}"
+        case _:
+            return statement_sentence(statement, quoting)
+    return f"{describe(fact, quoting)} ({figures}){_because(statement, quoting)}."
+
+
+def _because(statement: Statement, quoting: Quoting) -> str:
+    return f": {main_reason(statement.causes, quoting)[0]}" if statement.causes else ""
+
+
+def _size_of(growth: Growth) -> str:
+    return f"about {percent(growth.effect)} to the {noun_of(growth.measure)}"
 
 
 def _headline(conclusion: Conclusion, quoting: Quoting, brevity: _Brevity) -> WordedHeadline:
