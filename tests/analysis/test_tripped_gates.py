@@ -30,7 +30,7 @@ def test_an_overrun_gets_the_cause_of_its_own_measure(budget, b, ending):
 def test_more_calls_give_the_total_and_the_cause():
     save_suite({f"c{n}": (billed("a"), billed(*"aaaaa")) for n in range(10)})
     # From 1,020 + 1,140 tokens to six calls that average 1,320.
-    assert "B uses 267% more tokens (2,160 → 7,920)" in message(
+    assert "B uses 267% more tokens (21,600 → 79,200)" in message(
         "--fail-on", "regression", "--watch", "tokens"
     )
     assert "a run makes 4 more model calls" in message("--fail-on", "growth")

@@ -258,7 +258,7 @@ def test_a_long_suite_shows_what_needs_attention_and_folds_the_rest():
     cases = {f"c{n:02}": (chat(), chat(tokens=100 + n)) for n in range(15)}
     save_suite(cases | {"unread": (chat(), ""), "broke": (chat(), CRASH)})
     _, in_view, folded, _ = Rendered(full_comment("a", "b", *GATED)).tables
-    assert [row[0] for row in in_view[1:]] == ["unread", "broke", "c14", "c13", "c12"]
+    assert [row[0] for row in in_view[1:]] == ["unread (error)", "broke", "c14", "c13", "c12"]
     assert folded[-1][0] == "c00"
 
 

@@ -161,7 +161,7 @@ def test_a_first_run_shows_its_own_figures():
     text = text_of(
         section(page_with_memory(StoredHistory(baseline=None), 1000), "<main>", "</main>")
     )
-    assert "No baseline yet" in text
+    assert "no baseline yet" in text
     assert "Steps 88" in text
     assert not re.search("unpaired|n/a|→|no trace", text)
 

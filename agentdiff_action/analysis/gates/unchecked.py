@@ -112,7 +112,8 @@ def untestable_losses(comparison: Comparison, measures: Sequence[MeasureName]) -
             untestable[name] = spending
         else:  # the few good runs cost more, but all runs together do not
             untestable.pop(name, None)
-    return [TooFewRuns(change=untestable[name]) for name in BY_IMPORTANCE if name in untestable][:1]
+    worst = min(untestable, key=BY_IMPORTANCE.index, default=None)
+    return [TooFewRuns(change=untestable[worst])] if worst else []
 
 
 def _is_untestable(change: Change) -> bool:
