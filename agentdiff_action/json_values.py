@@ -9,7 +9,7 @@ from agentdiff_action.errors import TraceError
 
 Json = dict[str, Any]
 
-_LARGEST_FIGURE = 10**15
+_MAX_FIGURE = 10**15
 
 
 def mapping(value: object) -> Json:
@@ -21,19 +21,28 @@ def text(value: object) -> str:
 
 
 def identifier(value: object) -> str:
-    """Ids come as text and as integers."""
+    """Return an id as text.
+
+    Ids come as text and as integers.
+    """
     return str(value) if isinstance(value, str | int) else ""
 
 
 def is_set(mark: object) -> bool:
-    """Whether a flag or an error says yes. Flags come as text too, and empty cells as NaN."""
+    """Return whether a flag or an error says yes.
+
+    Flags come as text too, and empty cells as NaN.
+    """
     if isinstance(mark, str):
         return mark.strip().lower() not in ("", "false", "none", "null", "nan", "0")
     return bool(mark) and not _is_nan(mark)
 
 
 def records(value: object, field: str) -> list[Json]:
-    """The objects in a list. Anything else in it is refused: skipping it could drop a step."""
+    """Return the objects in a list.
+
+    Anything else in it is refused: skipping it could drop a step.
+    """
     if isinstance(value, list):
         objects = blocks(value)
         if len(objects) == len(value) or len(objects) + value.count(None) == len(value):
@@ -44,12 +53,12 @@ def records(value: object, field: str) -> list[Json]:
 
 
 def blocks(content: object) -> list[Json]:
-    """The typed parts of a message's content, which may be plain text instead."""
+    """Return the typed parts of a message's content, which may be plain text instead."""
     return [part for part in content if isinstance(part, dict)] if isinstance(content, list) else []
 
 
 def first(source: Json, *keys: str) -> Any:
-    """The value under the first of several spellings that is present and not null."""
+    """Return the value under the first of several spellings that is present and not null."""
     for key in keys:
         if (value := source.get(key)) is not None:
             return value
@@ -63,7 +72,7 @@ def dig(value: Any, *keys: str) -> Any:
 
 
 def embedded(value: Any) -> Any:
-    """The JSON that a string holds; any other value as it is."""
+    """Return the JSON that a string holds; any other value as it is."""
     if isinstance(value, str) and value.lstrip()[:1] in ("{", "[", '"'):
         try:
             return json.loads(value)
@@ -73,29 +82,29 @@ def embedded(value: Any) -> Any:
 
 
 def amount(value: Any, field: str) -> float | None:
-    """A number from 0 up, such as a duration."""
+    """Return a number from 0 up, such as a duration."""
     if value is None or value == "":
         return None
     try:
         number = math.nan if isinstance(value, bool) else float(value)
     except (TypeError, ValueError, OverflowError):
         number = math.nan
-    if not 0 <= number <= _LARGEST_FIGURE:
+    if not 0 <= number <= _MAX_FIGURE:
         fault = "negative" if number < 0 else "not a finite number of a plausible size"
         raise TraceError(f"`{field}` is {fault}; write a number from 0 up, or null if unknown")
     return number
 
 
 def dollars(value: Any, field: str) -> float | None:
-    """A cost. Libraries write NaN for a model that they have no price for."""
+    """Return a cost. Libraries write NaN for a model that they have no price for."""
     if str(value).lower() == "nan":
         return None
     return amount(value, field)
 
 
 def count(value: Any, field: str) -> int | None:
-    """A whole number, also when written `12.0` or `"12"`."""
-    if type(value) is int and 0 <= value <= _LARGEST_FIGURE:
+    """Return a whole number, also when written `12.0` or `"12"`."""
+    if type(value) is int and 0 <= value <= _MAX_FIGURE:
         return value
     number = amount(value, field)
     if number is not None and not number.is_integer():
@@ -109,7 +118,7 @@ def seconds_as_ms(value: object, field: str) -> float | None:
 
 
 def instant_ms(value: Any, units_per_ms: float | None = None) -> float | None:
-    """Milliseconds since the epoch, from ISO 8601 text or a number. No zone means UTC."""
+    """Return milliseconds since the epoch, from ISO 8601 text or a number. No zone means UTC."""
     if value is None or isinstance(value, bool) or _is_nan(value):
         return None
     try:
@@ -130,7 +139,7 @@ def instant_ms(value: Any, units_per_ms: float | None = None) -> float | None:
 
 
 def _is_nan(value: object) -> bool:
-    """A data frame's empty cell."""
+    """Return whether this is NaN, as a data frame's empty cell is."""
     return isinstance(value, float) and math.isnan(value)
 
 

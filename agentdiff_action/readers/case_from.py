@@ -6,7 +6,7 @@ from agentdiff_action.errors import TraceError
 from agentdiff_action.json_values import Json, embedded
 from agentdiff_action.model.run import Run
 
-_LONGEST_NAME = 200
+_MAX_NAME_CHARS = 200
 # Where a conversation's owner, or a framework, keeps fields of its own.
 _HOLDERS = ("metadata", "config", "configurable", "info", "state", "values", "payload")
 # What a run was given or gave back. A case is never named from these.
@@ -18,7 +18,7 @@ _PAYLOAD_ATTRIBUTES = ("input.value", "output.value", "system_instructions", "sy
 
 
 def case_in(fields: Json, field: str) -> str:
-    """The case that these fields name, or "". `field` is a key, or a path with dots."""
+    """Return the case that these fields name, or "". `field` is a key, or a path with dots."""
     value = _value_at(fields, field)
     if value is not None:
         return case_name(value, field)
@@ -30,12 +30,15 @@ def case_in(fields: Json, field: str) -> str:
 
 
 def case_name(value: object, field: str) -> str:
-    """A case's name from the value of `field`. Refuses what may be a prompt, without quoting it."""
+    """Return a case's name from the value of `field`.
+
+    Refuses what may be a prompt, without quoting it.
+    """
     if isinstance(value, float) and value.is_integer():  # an id that went through a data frame
         value = int(value)
     name = str(value).strip()
     is_payload = field.rpartition(".")[2] in _PAYLOAD_FIELDS or field.endswith(_PAYLOAD_ATTRIBUTES)
-    is_short_line = len(name) <= _LONGEST_NAME and "\n" not in name
+    is_short_line = len(name) <= _MAX_NAME_CHARS and "\n" not in name
     if is_payload or not is_short_line or not isinstance(value, str | int | float):
         raise TraceError(
             "has no id in the field that `case-from` names, but content that may be a prompt; "
@@ -45,7 +48,7 @@ def case_name(value: object, field: str) -> str:
 
 
 def all_named(runs: list[Run]) -> list[Run]:
-    """The runs of a file that `case-from` was to split. A file of one run may go unnamed."""
+    """Return the runs of a file that `case-from` was to split. A file of one run may go unnamed."""
     unnamed = [run for run in runs if not run.case]
     if any(map(is_several, unnamed)) or (unnamed and len(runs) > 1):
         who = "none has" if len(unnamed) == len(runs) else f"{len(unnamed)} of {len(runs)} lack"
@@ -61,12 +64,15 @@ def is_several(run: Run) -> bool:
 
 
 def named(run: Run, case: str) -> Run:
-    """A name that the run already has stands."""
+    """Return the run under this case's name, unless it already has one."""
     return replace(run, case=run.case or case)
 
 
 def _value_at(fields: Json, path: str) -> object:
-    """Keys may hold dots themselves, as a span's attributes do."""
+    """Return the value at a path with dots.
+
+    Keys may hold dots themselves, as a span's attributes do.
+    """
     if path in fields:
         return fields[path]
     for key, inner in fields.items():

@@ -19,7 +19,7 @@ _GENERAL = [known for known in _OF_JSON if known.general]
 
 
 def format_of_file(file: File) -> FileFormat | None:
-    """The format that knows these bytes without parsing them as JSON, if one does."""
+    """Return the format that knows these bytes without parsing them as JSON, if one does."""
     found = _only([known for known in _OF_BYTES if known.matches(file)])
     wanted = file.options.format
     if found and wanted and found.name not in (wanted, run_file.NAME):
@@ -28,7 +28,10 @@ def format_of_file(file: File) -> FileFormat | None:
 
 
 def format_of_document(document: Any, origin: Source) -> tuple[Format, Source] | None:
-    """The format of parsed JSON, and the part that it matched. `origin` says where it is from."""
+    """Return the format of parsed JSON, and the part that it matched.
+
+    `origin` says where it is from.
+    """
     for source in _sources(document, origin):
         if found := _only(_claimants(source)):
             return found, source

@@ -21,7 +21,7 @@ _KEYS_SHOWN = 6
 
 
 def read_document(document: Any, origin: Source) -> list[Run]:
-    """`origin` gives the path and the options."""
+    """Return the runs in parsed JSON. `origin` gives the path and the options."""
     runs = _read_whole(document, origin)
     return all_named(runs) if origin.options.case_from else runs
 
@@ -43,12 +43,18 @@ def _read_whole(document: Any, origin: Source) -> list[Run]:
 
 
 def in_format(runs: list[Run], name: str) -> list[Run]:
-    """Runs from a run file keep the format that they were first read from."""
+    """Set the runs' format.
+
+    Runs from a run file keep the format that they were first read from.
+    """
     return [replace(run, format=run.format or name) for run in runs]
 
 
 def _read_if_named(top: Json, origin: Source) -> list[Run]:
-    """A run that its top level names is not split, though its messages have the field too."""
+    """Read a run whose top level names its case.
+
+    A run that its top level names is not split, though its messages have the field too.
+    """
     field = origin.options.case_from
     if not field or not case_in(top, field):
         return []
@@ -74,7 +80,10 @@ def _read(document: Any, origin: Source) -> list[Run]:
 
 
 def _read_only_trace_within(top: Json, origin: Source) -> list[Run]:
-    """People keep a run under a key of their own. Two such keys would need a guess."""
+    """Read the one trace that an object holds under some key.
+
+    People keep a run under a key of their own. Two such keys would need a guess.
+    """
     holders = [
         value
         for value in top.values()
@@ -100,7 +109,10 @@ def _is_list_of_traces(value: object, origin: Source) -> bool:
 
 
 def _trace_in(item: object, origin: Source) -> Source | None:
-    """An item of a list is a trace, or keeps one under a key, beside an id or a grade."""
+    """Return the trace in a list's item, if it has one.
+
+    An item of a list is a trace, or keeps one under a key, beside an id or a grade.
+    """
     if found := format_of_document(item, origin):
         return found[1]
     for value in mapping(item).values():
@@ -141,7 +153,10 @@ def _unknown(document: Any, origin: Source) -> TraceError:
 
 
 def _holds_encoded_trace(document: Any) -> bool:
-    """A table's row, as from a database, keeps a column of JSON as text."""
+    """Return whether a field holds a trace as JSON text.
+
+    A table's row, as from a database, keeps a column of JSON as text.
+    """
     row = mapping(document[0] if isinstance(document, list) and document else document)
     encoded = [embedded(value) for value in row.values() if isinstance(value, str)]
     return _is_json_text(row.get("messages")) or any(
@@ -160,7 +175,7 @@ def _is_json_text(value: object) -> bool:
 
 
 def _outline(document: Any) -> str:
-    """The document's shape, by the keys that look like field names and nothing else."""
+    """Return the document's shape, by the keys that look like field names and nothing else."""
     if isinstance(document, list):
         return f"a list that starts with {_outline(document[0])}" if document else "an empty list"
     if not isinstance(document, dict):

@@ -25,7 +25,7 @@ def load_json(path: Path) -> Any:
 
 
 def load_bytes(path: Path) -> bytes:
-    """The file's content, unpacked if it is gzipped."""
+    """Return the file's content, unpacked if it is gzipped."""
     if "\0" in str(path):
         raise TraceError("is not a valid path")
     try:
@@ -96,7 +96,7 @@ def _gunzipped(packed: bytes) -> bytes:
 
 
 def _parse_leniently(data: bytes) -> list[Any]:
-    """Slower, but takes UTF-16, NaN and raw control characters, and says where a fault lies."""
+    """Parse slowly, but accept UTF-16, NaN and control characters, and say where an error is."""
     try:
         source = data.decode(json.detect_encoding(data))
     except UnicodeDecodeError:

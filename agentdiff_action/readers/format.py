@@ -68,7 +68,7 @@ class Source(Struct, frozen=True, kw_only=True, dict=True):
         return any(map(test, blocks(self.items)))
 
     def opens_with(self, test: Callable[[Json], object]) -> bool:
-        """Whether one of the first rows passes. Most formats show themselves at once."""
+        """Return whether one of the first rows passes. Most formats show themselves at once."""
         return bool(self.items) and any(map(test, blocks(self.items[:_OPENING_ROWS])))
 
 

@@ -11,7 +11,7 @@ from agentdiff_action.readers.measure import MissingData, ReportedTotals, measur
 
 
 def each_or_whole(parts: list[tuple[Run, list[Json]]], source: Source) -> list[Run]:
-    """A log's sessions, each with the rows that may hold the field that `case-from` names."""
+    """Return a log's sessions as named runs if `case-from` names them, or else as one run."""
     parts = [(run, rows) for run, rows in parts if run.steps] or parts[:1]
     runs = [run for run, _ in parts]
     if field := source.options.case_from:
@@ -55,7 +55,10 @@ def _first_case(rows: list[Json], field: str) -> str:
 
 
 def _all_steps(runs: list[Run]) -> list[Step]:
-    """Each run numbers its arguments from 1, so the numbers are moved apart."""
+    """Join the runs' steps.
+
+    Each run numbers its arguments from 1, so the numbers are moved apart.
+    """
     steps: list[Step] = []
     for run in runs:
         offset = len(steps)

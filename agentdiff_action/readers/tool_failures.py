@@ -26,11 +26,14 @@ _CONTROL_FLOW = re.compile(
     r"\b(?:GraphInterrupt|NodeInterrupt|ParentCommand|ApprovalRequired|CallDeferred)\b"
     r"|\bInterrupt\(value=|\bCommand\(graph=|This tool call requires confirmation"
 )
-_LONGEST_REPR = 100_000
+_MAX_REPR_CHARS = 100_000
 
 
 def is_pause(error: object) -> bool:
-    """Frameworks wait for a person, and hand off, by raising. Such an error is no failure."""
+    """Return whether an error only pauses the run.
+
+    Frameworks wait for a person, and hand off, by raising. Such an error is no failure.
+    """
     # Only the head, where the type stands: a traceback's frames can name anything.
     return bool(error) and _CONTROL_FLOW.search(str(error)[:200]) is not None
 
@@ -40,7 +43,7 @@ def is_real_error(error: object) -> bool:
 
 
 def result_failed(result: object) -> bool:
-    """Whether what a tool returned says that it failed, whatever status the format gave it."""
+    """Return whether what a tool returned says that it failed, whatever status the format gave it."""
     if isinstance(result, str):
         if _FAILURE_TEXT.match(result) or result.endswith(_RETRY_PROMPT):
             return True
@@ -64,8 +67,11 @@ def _is_text(block: Json) -> bool:
 
 
 def _structure_in(result: str) -> object:
-    """One framework saves a returned dict as JSON, and the next as Python's `str` of it."""
-    if not result.startswith("{'") or len(result) > _LONGEST_REPR:
+    """Parse a result that was saved as text.
+
+    One framework saves a returned dict as JSON, and the next as Python's `str` of it.
+    """
+    if not result.startswith("{'") or len(result) > _MAX_REPR_CHARS:
         return embedded(result)
     try:
         with warnings.catch_warnings(action="ignore"):  # a SyntaxWarning would quote the trace

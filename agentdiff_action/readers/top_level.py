@@ -14,7 +14,7 @@ from agentdiff_action.readers.measure import latency_notes, whole_ms
 RECORD_VERSION = 1  # of the files that the `record` context manager writes
 
 _LATENCY_NOTES = ("latency-not-recorded", "latency-left-out", "run-over-a-day", "call-over-an-hour")
-_LARGEST_SCORE = 1e15
+_MAX_SCORE = 1e15
 
 
 def refuse_newer_record(top: Json) -> None:
@@ -47,14 +47,14 @@ def with_top_level(run: Run, top: Json) -> Run:
 
 
 def read_score(value: object) -> float | None:
-    """A finite number of either sign, also as text or a boolean. None for anything else."""
+    """Return a finite number of either sign, also as text or a boolean. None for anything else."""
     if not isinstance(value, int | float | str):
         return None
     try:
         score = float(value)
     except (ValueError, OverflowError):
         return None
-    return score if math.isfinite(score) and abs(score) <= _LARGEST_SCORE else None
+    return score if math.isfinite(score) and abs(score) <= _MAX_SCORE else None
 
 
 def _flag(value: object) -> bool | None:

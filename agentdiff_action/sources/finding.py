@@ -44,7 +44,7 @@ class Matches(Struct, frozen=True, kw_only=True, eq=False):
     specificity: int = 0  # how much of the path is spelled out
 
 
-class Finder:
+class TraceFinder:
     """Finds files under `root`, and lists no folder twice for the same kind of pattern."""
 
     def __init__(self, root: Path) -> None:

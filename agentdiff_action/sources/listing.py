@@ -14,7 +14,7 @@ from agentdiff_action.readers.harnesses.common import normal
 _FEW_ENTRIES = 50
 
 
-class Entry(NamedTuple):
+class ListedFile(NamedTuple):
     name: str  # from the listed folder down, in NFC
     on_disk: str  # the same, as the system spells it
 
@@ -27,10 +27,10 @@ class Listing:
 
     def __init__(self, folder: Path, depth: int | None, dotted: Sequence[re.Pattern[str]]) -> None:
         names = _walk(str(folder), "", depth, dotted, frozenset())
-        self._entries = sorted(Entry(normal(name), name) for name in names)
-        self._by_literal: dict[str, list[Entry]] = {}
+        self._entries = sorted(ListedFile(normal(name), name) for name in names)
+        self._by_literal: dict[str, list[ListedFile]] = {}
 
-    def candidates(self, literals: Sequence[str]) -> Sequence[Entry]:
+    def candidates(self, literals: Sequence[str]) -> Sequence[ListedFile]:
         """Return the entries that a pattern with this text between its wildcards might match.
 
         Without this, a pattern for each of many cases would be tried on every case's files.
@@ -41,7 +41,7 @@ class Listing:
             return self._entries[start:end]
         return min(map(self._containing, literals), key=len)
 
-    def _containing(self, literal: str) -> list[Entry]:
+    def _containing(self, literal: str) -> list[ListedFile]:
         literal = literal.strip("/\0").casefold()  # `**/` may match no folder at all
         if not literal:
             return self._entries

@@ -15,7 +15,7 @@ from agentdiff_action.readers.format import ReadOptions
 from agentdiff_action.readers.read import read_file
 from agentdiff_action.settings import Settings
 from agentdiff_action.sources.agents import agents_of, is_of
-from agentdiff_action.sources.finding import Finder, Matches
+from agentdiff_action.sources.finding import Matches, TraceFinder
 from agentdiff_action.sources.parallel import read_all
 from agentdiff_action.sources.sifting import only_traces
 
@@ -50,7 +50,7 @@ class Loader:
 
     def __init__(self, settings: Settings, progress: Progress | None = None) -> None:
         self.root = settings.working_directory
-        self.finder = Finder(self.root)
+        self.finder = TraceFinder(self.root)
         self._settings = settings
         self._progress = progress
 

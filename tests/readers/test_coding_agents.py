@@ -43,7 +43,7 @@ def test_one_missing_sub_agent_log_among_several_is_noted():
     assert "Sub-agents" not in read(log)["notes"][0]
 
 
-def test_claude_code_events_that_stop_mid_work_broke_off():
+def test_claude_code_events_that_stop_mid_work_did_not_finish():
     events = [{"type": "system", "subtype": "init"}, reply("m", 1, "Read"), result("Read")]
     assert figures(events, "finished") == (False,)
     assert figures([*events, reply("n", 1)], "finished") == (True,)
@@ -78,7 +78,7 @@ def test_codex_fork_without_timed_ids_skips_what_was_stamped_at_its_birth():
     assert figures(log, "model_calls", "tokens") == (1, 200)
 
 
-def test_codex_aborted_turn_broke_off():
+def test_codex_aborted_turn_did_not_finish():
     assert (
         read(lines(CALL, count(100), codex("event_msg", type="turn_aborted")))["finished"] is False
     )

@@ -224,7 +224,7 @@ class TestAgentDiff:
         side = compare(path, path)["cases"][0]["a"]
         assert [side[k] for k in ("steps", "wasted", "tokens", "latency_ms")] == [4, 3, None, None]
 
-    def test_it_broke_off_if_it_ends_in_failure_without_an_answer(self):
+    def test_it_did_not_finish_if_it_ends_in_failure_without_an_answer(self):
         assert read(self.trace("error"))["finished"] is False
         assert read(self.trace("error", final_output={"a": 1}))["finished"] is True
 

@@ -72,7 +72,7 @@ class TestStrands:
             save(f"{agent}/messages/message_{place}.json", stored)
         assert runs("kept", *PATH, "tokens") == [(2, ["find"], 1, 20)]
         Path(f"{agent}/messages/message_9.json").unlink()
-        assert "lacks messages" in refusal("kept")
+        assert "is missing messages" in refusal("kept")
 
     def test_its_metrics_show_that_old_messages_were_dropped(self):
         metrics = {"total_cycles": 5, "accumulated_usage": {"inputTokens": 45, "outputTokens": 5}}
@@ -200,7 +200,7 @@ class TestVercel:
 
 class TestOpencode:
     @pytest.mark.parametrize("kept", [3, 4, 5])
-    def test_events_that_stop_in_mid_turn_broke_off(self, kept):
+    def test_events_that_stop_in_mid_turn_did_not_finish(self, kept):
         assert figures(messages.opencode_events()[:kept], "finished") == (False,)
 
     def test_an_error_is_a_failed_model_call(self):
@@ -213,7 +213,7 @@ class TestOpencode:
         export["messages"][1]["parts"].insert(1, {"type": "retry", "attempt": 1})
         assert figures(export, "model_calls", "wasted", "finished") == (3, 2, True)
 
-    def test_an_export_that_ends_on_a_question_broke_off(self):
+    def test_an_export_that_ends_on_a_question_did_not_finish(self):
         export = messages.opencode_export()
         export["messages"].append({"info": {"role": "user"}, "parts": []})
         assert figures(export, "finished") == (False,)
@@ -249,11 +249,11 @@ class TestOpencode:
 
 
 @pytest.mark.parametrize(
-    ("result", "cure"),
+    ("result", "hint"),
     [
         ({"stop_reason": "end_turn", "message": said("assistant", [{"text": "x"}])}, "agent.mess"),
         ({"response": {"role": "assistant", "blocks": []}, "current_agent_name": "A"}, "memory"),
     ],
 )
-def test_a_result_that_holds_only_the_last_message_is_refused(result, cure):
-    assert cure in read(result)["error"]
+def test_a_result_that_holds_only_the_last_message_is_refused(result, hint):
+    assert hint in read(result)["error"]

@@ -72,7 +72,7 @@ def test_calls_without_a_root_are_one_run_until_the_model_answers():
     assert split(spans, key="step_count") == [("a", 1), ("a", 3)]
 
 
-def test_only_the_cases_that_crashed_or_were_killed_broke_off():
+def test_only_the_cases_that_crashed_or_were_killed_did_not_finish():
     crashed = span("root", None, 0, 5, AGENT | {"case": "b"}, trace_id="2", status=ERROR)
     killed = span("m", "gone", 0, 5, asking("look", case="c"), trace_id="3")
     spans = [*run("1", 10, {"case": "a"}), crashed, killed]

@@ -112,7 +112,7 @@ class TestKilled:
             *("in a sub-agent", "open tool", "open model call", "open first call"),
         ],
     )
-    def test_a_killed_run_broke_off(self, saved, spans):
+    def test_a_killed_run_did_not_finish(self, saved, spans):
         assert saved(spans, "finished") == (False,)
 
     @pytest.mark.parametrize(
@@ -138,17 +138,17 @@ class TestKilled:
     def test_otlp_can_say_that_the_parent_is_in_another_service(self):
         assert figures(as_otlp(turn("caller", flags=0x300)), "finished") == (True,)
 
-    def test_an_mlflow_trace_in_progress_broke_off(self):
+    def test_an_mlflow_trace_in_progress_did_not_finish(self):
         trace = load(FAULTS / "mlflow-usage-plain-key.json")
         trace["info"]["state"] = "IN_PROGRESS"
         assert figures(trace, "finished") == (False,)
 
-    def test_a_langsmith_run_that_is_pending_broke_off(self):
+    def test_a_langsmith_run_that_is_pending_did_not_finish(self):
         runs = load(FAULTS / "error-nan-data-frame.json")[1:]
         runs[-1] |= {"end_time": None, "outputs": None}
         assert figures(runs, "finished") == (False,)
 
-    def test_agents_sdk_spans_without_their_agent_broke_off(self):
+    def test_agents_sdk_spans_without_their_agent_did_not_finish(self):
         kinds = [{"type": "response"}, {"type": "function", "name": "look"}]
         rows = [{"id": n, "parent_id": "agent", "span_data": data} for n, data in enumerate(kinds)]
         assert figures(rows, "finished") == (False,)

@@ -97,12 +97,12 @@ def test_errors_on_noise_and_a_slow_call_are_not_wasted_steps():
     assert figures(spans, "wasted", "finished") == (0, True)
 
 
-def test_a_served_agent_broke_off_even_if_its_http_root_did_not():
+def test_a_served_agent_did_not_finish_even_if_its_http_root_did_not():
     spans = [span("http", None, 0, 99), span("agent", "http", 1, 98, AGENT, status=ERROR)]
     assert read([*spans, span("m", "agent", 2, 9, model())])["finished"] is False
 
 
-def test_a_run_whose_span_never_ended_broke_off():
+def test_a_run_whose_span_never_ended_did_not_finish():
     spans = [ROOT | {"end_time": None}, span("m", "root", 0, 9, model())]
     assert figures(spans, "finished", "latency_ms") == (False, None)
 
@@ -228,7 +228,7 @@ def test_a_model_call_of_hours_is_flagged():
     assert "time zones" in read([span("m", None, 0, 7 * 3_600_000, model())])["notes"][0]
 
 
-def test_an_agents_sdk_run_that_ends_on_an_unknown_tool_broke_off():
+def test_an_agents_sdk_run_that_ends_on_an_unknown_tool_did_not_finish():
     error = {"message": "Tool not found", "data": {"tool_name": "nope"}}
     spans = [
         {"id": "m", "parent_id": "turn", "span_data": {"type": "response"}},

@@ -107,7 +107,7 @@ class Conversation:
         self._last_reply, self._last_reply_is_adjacent = reply, True
 
     def add_prompt(self) -> None:
-        """Someone other than the model spoke, so its next reply is a new one."""
+        """Note that someone other than the model spoke, so that its next reply is a new one."""
         self._act_on_text_call()
         self._last_reply_is_adjacent = False
 
@@ -131,7 +131,7 @@ class Conversation:
                 self.steps[index] = replace(step, name=name)
 
     def set_usage(self, index: int, usage: Usage | None) -> None:
-        """For logs that give a call's usage on a later line."""
+        """Set a call's usage, for logs that give it on a later line."""
         if usage:
             self.steps[index] = replace(self.steps[index], usage=usage, end_ms=self.clock.now_ms)
 
@@ -194,11 +194,14 @@ class Conversation:
             self.model(failed=True)
 
     def expect_no_results(self) -> None:
-        """The provider ran the latest turn's tools itself, and lists no results for them."""
+        """Mark the latest turn's tool calls as answered.
+
+        The provider ran the latest turn's tools itself, and lists no results for them.
+        """
         self._unanswered -= set(self._pending())
 
     def awaits_result(self) -> bool:
-        """Whether the latest turn asked for a tool that has not answered."""
+        """Return whether the latest turn asked for a tool that has not answered."""
         return any(not is_answer_tool(self.steps[index].name) for index in self._pending())
 
     def measure(
@@ -227,7 +230,7 @@ class Conversation:
         )
 
     def _act_on_text_call(self) -> None:
-        """A later turn acts on the call, so a tool ran that no step lists."""
+        """Note that a later turn acts on a call in text, so a tool ran that no step lists."""
         if self._has_open_text_call:
             self.unread = self.unread or "tools-in-text"
         self._has_open_text_call = False
@@ -246,7 +249,7 @@ class Conversation:
         self.steps[index] = replace(self.steps[index], failed=True)
 
     def _pending(self) -> Iterator[int]:
-        """The latest turn's calls that have no result yet."""
+        """Return the latest turn's calls that have no result yet."""
         self._settled = max(self._settled, self._turn_start)
         while self._settled < len(self.steps) and self._settled not in self._unanswered:
             self._settled += 1
@@ -255,7 +258,10 @@ class Conversation:
         )
 
     def _call_without_id(self, key: str, name: str) -> int:
-        """With no id to go by, results come in the order of their calls."""
+        """Return the index of the call that a result answers.
+
+        With no id to go by, results come in the order of their calls.
+        """
         for index in self._pending():
             if not name or self.steps[index].name == name:
                 return index
@@ -264,5 +270,8 @@ class Conversation:
 
 
 def _shared_text(value: object) -> str:
-    """A suite keeps the same few names in thousands of steps."""
+    """Return the value as interned text.
+
+    A suite keeps the same few names in thousands of steps.
+    """
     return sys.intern(value) if type(value) is str else ""

@@ -17,7 +17,10 @@ _ROLE_BY_TYPE = {
 
 
 def unwrap_message(message: Json) -> tuple[str | None, Json]:
-    """The role (`ai`, `tool` or `other`) and the fields. The role is None for anything else."""
+    """Return the role (`ai`, `tool` or `other`) and the fields.
+
+    The role is None for anything else.
+    """
     kind, fields = message.get("type"), message.get("data")
     if kind == "constructor":
         path, fields = message.get("id"), message.get("kwargs")
@@ -30,7 +33,7 @@ def unwrap_message(message: Json) -> tuple[str | None, Json]:
 
 
 def message_usage(fields: Json) -> Usage | None:
-    """`usage_metadata` comes first, because it includes cached input, but in old versions."""
+    """Return a message's usage. `usage_metadata` comes first, since it includes cached input."""
     metadata = mapping(fields.get("response_metadata"))
     if not metadata:
         return read_usage(fields.get("usage_metadata"))
@@ -49,7 +52,10 @@ def message_model(fields: Json) -> str:
 
 
 def refuse_stringified(messages: list[object]) -> None:
-    """`json.dump(result, default=str)` is the usual first try at saving a LangGraph run."""
+    """Raise `TraceError` if the messages were saved as their `repr`.
+
+    `json.dump(result, default=str)` is the usual first try at saving a LangGraph run.
+    """
     last = text(messages[-1]) if messages else ""
     if last.startswith(("content=", "AIMessage(", "ToolMessage(", "HumanMessage(")):
         raise TraceError(

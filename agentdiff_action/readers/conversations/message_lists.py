@@ -21,7 +21,10 @@ _INTERRUPTED = ("interrupted", "aborted", "cancelled", "canceled", "killed")
 
 
 def read_message_list(source: Source, add: AddMessage, rows: list[Json] | None = None) -> list[Run]:
-    """The runs of a file. `rows` stand in for the source's, if a format has to prepare them."""
+    """Return the runs of a file.
+
+    `rows` stand in for the source's, if a format has to prepare them.
+    """
 
     def read(messages: list[Json], top: Json) -> Run:
         conversation = converse(messages, top, add)
@@ -52,7 +55,10 @@ def converse(messages: list[Json], top: Json, add: AddMessage) -> Conversation:
 def measure_with_usage(
     conversation: Conversation, usage: object, reported: ReportedTotals = NOTHING_REPORTED
 ) -> Run:
-    """`usage` is the run's own total. Its `requests` shows whether the messages are the run."""
+    """Measure a conversation that has a total beside it.
+
+    `usage` is the run's own total. Its `requests` shows whether the messages are the run.
+    """
     listed = sum(1 for step in conversation.steps if step.kind == "model")
     requests = count(dig(usage, "requests"), "requests") or listed
     if requests < listed:
@@ -68,14 +74,17 @@ def measure_with_usage(
 
 
 def with_note_of_open_end(run: Run, conversation: Conversation, on_a_result: bool = False) -> Run:
-    """A run that was killed ends on a call, but so does an eval that only checks the call."""
+    """Add a note if the run ends on a tool call.
+
+    A run that was killed ends on a call, but so does an eval that only checks the call.
+    """
     if run.finished and (on_a_result or conversation.awaits_result()):
         return replace(run, notes=(*run.notes, Note(kind="ends-on-a-call")))
     return run
 
 
 def _ends_on_a_result(run: Run, messages: list[Json]) -> bool:
-    """As at a limit on steps. A tool that the provider ran has its result within the reply."""
+    """Return whether the run stops at a tool's result, as at a limit on steps."""
     if not run.steps or run.steps[-1].kind != "tool":
         return False
     last = messages[-1]

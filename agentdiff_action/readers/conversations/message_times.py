@@ -35,7 +35,7 @@ class Clock:
             self.fault = self.fault or "times-out-of-order"
 
     def stamp(self, written: object) -> None:
-        """Tick to a time as the file writes it."""
+        """Move on to a time as the file writes it."""
         time_ms = instant_ms(written)
         if time_ms is None:
             return
@@ -47,7 +47,7 @@ class Clock:
         self.tick(time_ms)
 
     def begin_turn(self) -> None:
-        """The latest message is a model's reply, so it came after all before it."""
+        """Note that the latest message is a model's reply, so it came after all earlier ones."""
         if self.now_ms:
             self._turn_began_ms = self.now_ms
             if self.now_ms < self._latest_ms - CLOCK_SKEW_MS:

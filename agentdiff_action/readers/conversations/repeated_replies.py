@@ -5,7 +5,7 @@ from agentdiff_action.providers.messages import Reply
 
 
 def once_each(events: list[Json], id_field: str = "id") -> list[Json]:
-    """Without the events that were logged again, id and all."""
+    """Drop the events that were logged a second time under the same id."""
     kept = []
     by_id: dict[str, Json] = {}
     for event in events:
@@ -17,14 +17,14 @@ def once_each(events: list[Json], id_field: str = "id") -> list[Json]:
 
 
 def is_repeat(earlier: Reply, reply: Reply) -> bool:
-    """For replies under one id. Some servers give many the same, so the id alone is no proof."""
+    """Return whether a reply repeats an earlier one with its id. Some servers reuse ids."""
     if not reply.usage:
         return False
     return earlier.usage == reply.usage and earlier.content == reply.content
 
 
 def is_piece(earlier: Reply, reply: Reply, *, adjacent: bool) -> bool:
-    """For a reply that is saved block by block, or as it progresses, under one id."""
+    """Return whether a reply continues one that is saved block by block under one id."""
     if not reply.id or reply.id != earlier.id:
         return False
     if earlier.usage and reply.usage:
@@ -33,7 +33,7 @@ def is_piece(earlier: Reply, reply: Reply, *, adjacent: bool) -> bool:
 
 
 def is_echo(earlier: Reply, reply: Reply) -> bool:
-    """For replies side by side: a response and its own message, or either of them twice."""
+    """Return whether adjacent replies are the same, such as a response and its own message."""
     if earlier.id and reply.id and earlier.id != reply.id:
         return False
     if earlier.usage and reply.usage and earlier.usage != reply.usage:
@@ -51,7 +51,7 @@ def is_echo(earlier: Reply, reply: Reply) -> bool:
 
 
 def words_in(content: object) -> str:
-    """The plain text of a message, a block or a list of them."""
+    """Return the plain text of a message, a block or a list of them."""
     if isinstance(content, dict):
         return words_in(first(content, "text", "content", "parts", "contents", "blocks"))
     if isinstance(content, list):

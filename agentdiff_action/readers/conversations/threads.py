@@ -35,7 +35,10 @@ _RESPONSE_MARKS = (("choices",), ("candidates",), ("stopReason", "output"), ("ro
 def read_threads(
     source: Source, rows: list[Json], read: Callable[[list[Json], Json], Run]
 ) -> list[Run]:
-    """`read` is given a run's rows, and the top-level object if that speaks of those alone."""
+    """Read a list of messages as one run, or as one for each case.
+
+    `read` is given a run's rows, and the top-level object if that speaks of those alone.
+    """
     field = source.options.case_from
     by_case = group_rows(rows, lambda row: case_in(row, field)) if field else {}
     if not any(by_case):
@@ -46,7 +49,10 @@ def read_threads(
 
 
 def group_rows(rows: list[Json], key_of: Callable[[Json], str]) -> dict[str, list[Json]]:
-    """A row without a key goes with the row before it, or else with the first to have one."""
+    """Group rows by their key.
+
+    A row without a key goes with the row before it, or else with the first to have one.
+    """
     keys = [key_of(row) for row in rows]
     current = next(filter(None, keys), "")
     groups: dict[str, list[Json]] = {}
@@ -62,7 +68,7 @@ def role_of(message: Json) -> str:
 
 
 def with_response(top: Json, messages: list[Any]) -> list[Any]:
-    """A request that was logged with its response, as one conversation."""
+    """Return a request that was logged with its response, as one conversation."""
     response = mapping(top.get("response")) or top
     is_whole = any(all(map(response.get, marks)) for marks in _RESPONSE_MARKS)
     if is_whole and messages and role_of(mapping(messages[-1])) in _AUTHORS:
@@ -111,7 +117,7 @@ def _split_at_opening(rows: list[Json]) -> list[list[Json]]:
 
 
 def _count_likely_restarts(rows: list[Json]) -> int:
-    """After a reply: a new system prompt, or a question that was sent without the history."""
+    """Count the system prompts, and the questions without history, that follow a reply."""
     authors = [_author(row) for row in rows]
     restarts = 0
     opening_usage = _usage(rows[authors.index("model")]) if "model" in authors else None
@@ -135,7 +141,10 @@ def _has_reply(rows: list[Json]) -> bool:
 
 
 def _author(row: Json) -> str:
-    """Whole responses have no role, so whatever is no one else's is the model's."""
+    """Return who wrote a row.
+
+    Whole responses have no role, so whatever is no one else's is the model's.
+    """
     return _AUTHORS.get(role_of(row) or text(row.get("kind")) or _langchain_type(row), "model")
 
 

@@ -77,7 +77,10 @@ def _add_event(conversation: Conversation, event: Json, reply: Reply) -> None:
 
 
 def _is_mid_turn(event: Json, reply: Reply) -> bool:
-    """ADK answers each call and shows the model each result, unless the event says otherwise."""
+    """Return whether another event must follow this one.
+
+    ADK answers each call and shows the model each result, unless the event says otherwise.
+    """
     if _asks_a_person(reply) or first(event, "longRunningToolIds", "long_running_tool_ids"):
         return False
     actions = mapping(event.get("actions"))

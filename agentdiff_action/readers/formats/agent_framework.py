@@ -36,7 +36,7 @@ def _matches(source: Source) -> bool:
 
 
 def _is_pascal_case(row: Json) -> bool:
-    """As .NET writes a message unless it is given the framework's own options."""
+    """Return whether a message has .NET's default spelling of its keys."""
     return "Role" in row and isinstance(row.get("Contents"), list)
 
 
@@ -45,7 +45,10 @@ def _is_message(row: Json) -> bool:
 
 
 def _messages_in(source: Source) -> Source:
-    """A session keeps the messages in its state, under the name of its history's provider."""
+    """Return the source's messages.
+
+    A session keeps the messages in its state, under the name of its history's provider.
+    """
     top = source.top
     state = top.get("state") if top.get("type") == "session" else top.get("stateBag")
     if not state and "Messages" not in top:
@@ -101,7 +104,10 @@ def _reply(message: Json, contents: list[Json], results: list[ToolResult]) -> Re
 
 
 def _call(item: Json) -> ToolCall:
-    """A hosted tool has no name but its type, such as `code_interpreter_tool_call`."""
+    """Return an item as a tool call.
+
+    A hosted tool has no name but its type, such as `code_interpreter_tool_call`.
+    """
     name = text(first(item, "name", "tool_name", "toolName"))
     return ToolCall(
         id=identifier(first(item, "call_id", "callId")),
@@ -132,7 +138,10 @@ def _is_unread(kind: str) -> bool:
 
 
 def _kind(item: Json) -> str:
-    """Python's `function_call` and .NET's `functionCall` both become `functioncall`."""
+    """Return an item's type in one spelling.
+
+    Python's `function_call` and .NET's `functionCall` both become `functioncall`.
+    """
     return tool_key(text(first(item, "type", "$type")))
 
 

@@ -24,7 +24,7 @@ def add_message(conversation: Conversation, message: Json) -> None:
     calls = [*openai_api.tool_calls(message), *reply.calls]  # gateways mix the two spellings
     kinds = map(kind_of, blocks(message.get("content")))
     check_kinds(conversation, [kind for kind in kinds if not _is_about_tools(kind)])
-    cost_usd = dollars(message.get("cost"), "cost")
+    cost_usd = dollars(message.get("cost"), "cost") or reply.cost_usd
     conversation.add_reply(replace(reply, calls=calls, cost_usd=cost_usd), in_pieces=True)
 
 

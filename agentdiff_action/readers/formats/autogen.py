@@ -23,13 +23,16 @@ def _is_message(row: Json) -> bool:
 
 
 def _team_thread(top: Json) -> list[Json]:
-    """The manager's thread is the run; each agent's `llm_context` only repeats it."""
+    """Return the messages in a team's saved state.
+
+    The manager's thread is the run; each agent's `llm_context` only repeats it.
+    """
     threads = (dig(state, "message_thread") for state in mapping(top.get("agent_states")).values())
     return records(next(filter(None, threads), None), "message_thread")
 
 
 def _response(top: Json) -> list[Json]:
-    """What one agent's `on_messages` returns."""
+    """Return what one agent's `on_messages` returns."""
     if "source" not in mapping(top.get("chat_message")):
         return []
     return [*records(top.get("inner_messages"), "inner_messages"), top["chat_message"]]

@@ -71,13 +71,16 @@ def _read(source: Source) -> list[Run]:
 
 
 def _read_session(path: Path | None) -> Run:
-    """Its folder has a file for each message of each agent."""
+    """Read a Strands session.
+
+    Its folder has a file for each message of each agent.
+    """
     runs = []
     for folder in sorted(path.parent.glob("agents/*/messages")) if path else ():
         stored = [load_part(file, "a message") for file in folder.glob("message_*.json")]
         by_place = {count(each.get("message_id"), "message_id"): each for each in stored}
         if by_place.keys() != set(range(len(stored))):
-            raise TraceError("is a Strands session that lacks messages; copy its folder whole")
+            raise TraceError("is a Strands session that is missing messages; copy its folder whole")
         if rows := [mapping(by_place[place].get("message")) for place in range(len(stored))]:
             runs += read_message_list(Source(), _add_row, rows)
     if not runs:

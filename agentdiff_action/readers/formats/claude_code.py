@@ -44,7 +44,7 @@ _OTHER_THAN_A_REPLY = re.compile(rb'\s*\{\s*"type": ?"(?:user|system)"')
 
 
 def is_subagent_log(path: Path) -> bool:
-    """Such a file is part of its session's run, not a run."""
+    """Return whether this is a sub-agent's log, which is part of its session's run."""
     return path.name.startswith("agent-") and "subagents" in path.parts
 
 
@@ -73,7 +73,7 @@ def read_damaged_log(file: File) -> Run | None:
 
 
 def _subagent_lines(session: Path) -> list[Json]:
-    """The lines of `SESSION/subagents/agent-*.jsonl`, which belong to `SESSION.jsonl`."""
+    """Return the lines of `SESSION/subagents/agent-*.jsonl`, which belong to `SESSION.jsonl`."""
     name = Path(session.name.removesuffix(".gz")).stem
     lines: list[Json] = []
     for log in sorted((session.parent / name / "subagents").glob("**/agent-*")):
@@ -109,7 +109,10 @@ def _read(source: Source) -> list[Run]:
 
 
 def _typed_by_role(line: Json) -> Json:
-    """A message must not be lost because its line is of a type that we do not know."""
+    """Give a message's line the type that its role implies.
+
+    A message must not be lost because its line is of a type that we do not know.
+    """
     role = dig(line, "message", "role")
     if role in ("user", "assistant") and not _is_message(line):
         return line | {"type": role}
@@ -117,7 +120,10 @@ def _typed_by_role(line: Json) -> Json:
 
 
 def _sessions(rows: list[Json]) -> list[list[Json]]:
-    """A session that was resumed goes on under a new id, from a line of the old one."""
+    """Split a log into its sessions.
+
+    A session that was resumed goes on under a new id, from a line of the old one.
+    """
     sessions: list[list[Json]] = [[]]
     by_id: dict[str, list[Json]] = {}
     current = sessions[0]
@@ -196,7 +202,7 @@ def _total_tokens(results: list[Json]) -> int:
 
 
 def _stops_in_mid_turn(rows: list[Json], conversation: Conversation) -> bool:
-    """Whether the main thread's last word is a tool's call or result, or an interruption."""
+    """Return whether the main thread's last word is a tool's call or result, or an interruption."""
     if conversation.steps and conversation.steps[-1].name == _ANSWER_TOOL:
         return False
     main_thread = [row for row in rows if not _is_subagents(row)]
@@ -221,7 +227,10 @@ def _has_more_to_do(reply: Json) -> bool:
 
 
 def _has_reply_before_its_cause(lines: list[Json]) -> bool:
-    """Lines are not strictly in order of time, but a reply or a result follows its parent."""
+    """Return whether a reply or a result is timed before its parent.
+
+    Lines are not strictly in order of time, but a reply or a result follows its parent.
+    """
     times_ms = {identifier(line.get("uuid")): instant_ms(line.get("timestamp")) for line in lines}
     for line in lines:
         parent = identifier(line.get("parentUuid"))
@@ -241,7 +250,10 @@ def _has_every_subagent(lines: list[Json]) -> bool:
 
 
 def _converse(lines: list[Json]) -> Conversation:
-    """A reply is a line for each of its blocks, under one id; the last has the final usage."""
+    """Build the conversation from a log's lines.
+
+    A reply is a line for each of its blocks, under one id; the last has the final usage.
+    """
     conversation = Conversation()
     index_by_id: dict[str, int] = {}
     for line in lines:

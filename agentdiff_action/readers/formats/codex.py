@@ -2,6 +2,8 @@
 
 import re
 
+from msgspec.structs import replace
+
 from agentdiff_action.json_values import (
     Json,
     amount,
@@ -35,7 +37,10 @@ def _read(source: Source) -> list[Run]:
 
 
 def _sessions(lines: list[Json]) -> list[list[Json]]:
-    """Each log opens with its session's id. A fork then replays its parent's log, id and all."""
+    """Split a log into its sessions.
+
+    Each log opens with its session's id. A fork then replays its parent's log, id and all.
+    """
     sessions: list[list[Json]] = []
     for line in lines:
         if not sessions or (
@@ -77,7 +82,10 @@ def _read_session(lines: list[Json]) -> Run:
 
 
 def _converse(lines: list[Json], start: int, usages: dict[int, Usage]) -> Conversation:
-    """Each new token count is one model call. It may stand before or after the call's items."""
+    """Build the conversation from a log's lines.
+
+    Each new token count is one model call. It may stand before or after the call's items.
+    """
     conversation = Conversation()
     model = ""
     provider = dig(lines[0], "payload", "model_provider")
@@ -107,7 +115,10 @@ def _converse(lines: list[Json], start: int, usages: dict[int, Usage]) -> Conver
 
 
 def _usage_by_line(lines: list[Json]) -> dict[int, Usage]:
-    """The totals are cumulative, and an event is sent again whenever the rate limits change."""
+    """Return each model call's usage, by the number of its line.
+
+    The totals are cumulative, and an event is sent again whenever the rate limits change.
+    """
     usages: dict[int, Usage] = {}
     before = Usage(total_tokens=0)
     for number, line in enumerate(lines):
@@ -123,7 +134,8 @@ def _usage_by_line(lines: list[Json]) -> dict[int, Usage]:
 
 
 def _usage_since(before: Usage, now: Usage) -> Usage:
-    return Usage(
+    return replace(
+        now,
         total_tokens=now.total_tokens - before.total_tokens,
         input_tokens=max(0, now.input_tokens - before.input_tokens),
         output_tokens=max(0, now.output_tokens - before.output_tokens),
@@ -133,7 +145,10 @@ def _usage_since(before: Usage, now: Usage) -> Usage:
 
 
 def _count_inherited(lines: list[Json]) -> int:
-    """A forked or spawned log opens with a replay of its parent, stamped with new times."""
+    """Count the lines that a log took over from its parent.
+
+    A forked or spawned log opens with a replay of its parent, stamped with new times.
+    """
     session = mapping(lines[0].get("payload"))
     if not _is_fork(session):
         return 0
@@ -185,7 +200,7 @@ def _last_error(events: list[Json]) -> object:
 
 
 def _is_unfinished(events: list[Json]) -> bool:
-    """Whether the last turn failed or never ended. Old logs do not mark where turns end."""
+    """Return whether the last turn failed or never ended. Old logs do not mark where turns end."""
     marks_turns = any(event.get("type") == "task_started" for event in events)
     completed = False
     for event in reversed(events):

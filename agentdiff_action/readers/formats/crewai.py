@@ -76,7 +76,10 @@ def _add_message(conversation: Conversation, message: Json) -> None:
 
 
 def _add_react_call(conversation: Conversation, reply: str) -> None:
-    """Only the first `Action:` counts: an observation may end with a reminder of the format."""
+    """Add the tool call that a reply writes as text.
+
+    Only the first `Action:` counts: an observation may end with a reminder of the format.
+    """
     action = _ACTION.search(reply)
     if not action or "Final Answer:" in reply[: action.start()]:
         return
@@ -90,7 +93,10 @@ def _add_react_call(conversation: Conversation, reply: str) -> None:
 
 
 def _with_listed_failures(steps: list[Step], task: Json) -> list[Step]:
-    """`tool_failures` mostly repeats the messages, but a tool can report one in its own words."""
+    """Mark the steps that a task lists as failed.
+
+    `tool_failures` mostly repeats the messages, but a tool can report one in its own words.
+    """
     listed = {
         (tool_key(text(failure.get("tool_name"))), fingerprint(failure.get("tool_args")))
         for failure in records(task.get("tool_failures"), "tool_failures")

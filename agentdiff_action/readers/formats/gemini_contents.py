@@ -20,7 +20,7 @@ def _matches(source: Source) -> bool:
 
 
 def _is_content(row: Json) -> bool:
-    """Other formats' parts state a type."""
+    """Return whether a row is a Gemini content. Other formats' parts have a type."""
     parts = row.get("parts")
     if "role" not in row or not parts or not isinstance(parts, list | dict):
         return False
@@ -32,7 +32,10 @@ def _as_list(parts: object) -> list[object]:
 
 
 def _spelled_out(row: Json) -> Json:
-    """The API also takes one part without its list, and its SDKs a text without its part."""
+    """Return a row with its parts as a list of objects.
+
+    The API also takes one part without its list, and its SDKs a text without its part.
+    """
     if row.get("parts") is None:
         return row
     parts = _as_list(row["parts"])
@@ -61,7 +64,10 @@ def _read(source: Source) -> list[Run]:
 
 
 def _automatic_turns(response: Json) -> list[Json]:
-    """The SDK can run the tools itself, and then lists those turns on its last response."""
+    """Return the turns that the SDK took by itself.
+
+    The SDK can run the tools itself, and then lists those turns on its last response.
+    """
     turns: list[Json] = []
     for content in blocks(first(response, *_AUTOMATIC_HISTORY)):
         if role_of(content) == "model" or gemini.tool_results(content):
@@ -76,14 +82,20 @@ def _is_from_model(row: Json) -> bool:
 
 
 def _as_response(row: Json) -> Json:
-    """A copy that `_extend` may change. A bare content keeps its role, to show what it was."""
+    """Return a copy that `_extend` may change.
+
+    A bare content keeps its role, to show what it was.
+    """
     candidate = _candidate(row)
     parts = records(dig(candidate, "content", "parts"), "parts")
     return row | {"candidates": [candidate | {"content": {"parts": parts}}]}
 
 
 def _continues(response: Json, row: Json) -> bool:
-    """A stream leaves a response for each chunk, and a streamed chat a content for each."""
+    """Return whether a row is a further chunk of this response.
+
+    A stream leaves a response for each chunk, and a streamed chat a content for each.
+    """
     if not (_is_from_model(response) and _is_from_model(row)):
         return False
     if ("role" in response) != ("role" in row):

@@ -38,8 +38,11 @@ def listed_messages(messages: object) -> list[Json]:
 
 
 def without_tuple(message: Any) -> Any:
-    """A prompt can stay as it was typed, `("user", "text")`, and a stream pairs each message
-    with its metadata."""
+    """Return a message that may be wrapped in a tuple.
+
+    A prompt can stay as it was typed, `("user", "text")`, and a stream pairs each message with its
+    metadata.
+    """
     if not isinstance(message, list) or len(message) != 2:
         return message
     if message[0] in _PROMPT_ROLES:
@@ -65,7 +68,10 @@ def converse(messages: list[Json]) -> Conversation:
 
 
 def _each_reply_once(messages: list[Json]) -> list[tuple[str | None, Json]]:
-    """A reply's chunks share its id, and so does the reply when it is saved again."""
+    """Return the messages, with each reply's chunks and copies joined.
+
+    A reply's chunks share its id, and so does the reply when it is saved again.
+    """
     found: list[tuple[str | None, Json]] = []
     position_by_id: dict[str, int] = {}
     chunks_at: dict[int, list[Json]] = {}
@@ -108,19 +114,28 @@ def _is_chunk(message: Json, fields: Json) -> bool:
 
 
 def _only_announces(chunk: Json) -> bool:
-    """A stream from the Responses API opens with an empty chunk, under an id of its own."""
+    """Return whether a chunk only opens a stream.
+
+    A stream from the Responses API opens with an empty chunk, under an id of its own.
+    """
     is_empty = not any(chunk.get(key) for key in ("content", "tool_call_chunks", "usage_metadata"))
     return is_empty and text(chunk.get("id")).startswith("resp_")
 
 
 def _is_same_call(earlier: Json, fields: Json) -> bool:
-    """A node may hand a reply back edited, under its id. Its usage shows that no model ran."""
+    """Return whether a message comes from the same model call as an earlier one.
+
+    A node may hand a reply back edited, under its id. Its usage shows that no model ran.
+    """
     usage = fields.get("usage_metadata")
     return earlier == fields or (bool(usage) and usage == earlier.get("usage_metadata"))
 
 
 def _joined(chunks: list[Json]) -> Json:
-    """LangChain parses each chunk's piece of the arguments alone, into calls that are none."""
+    """Join a reply's chunks into one message.
+
+    LangChain parses each chunk's piece of the arguments alone, into calls that are none.
+    """
     calls: list[Json] = []
     open_calls: dict[str, Json] = {}
     usage: Json = {}
@@ -144,7 +159,7 @@ def _joined(chunks: list[Json]) -> Json:
 
 
 def _add_counts(total: Json, counts: Json) -> None:
-    """Each chunk's usage is what it adds."""
+    """Add a chunk's counts to the total."""
     for key, value in counts.items():
         so_far = total.get(key)
         if isinstance(value, dict):
@@ -178,7 +193,10 @@ def _add_reply(conversation: Conversation, fields: Json) -> None:
 
 
 def _add_hosted_tools(conversation: Conversation, content: list[Json]) -> None:
-    """Tools that the provider runs are not among `tool_calls`, but only in the content."""
+    """Add the calls of tools that the provider ran.
+
+    Tools that the provider runs are not among `tool_calls`, but only in the content.
+    """
     for block in content:
         kind = text(block.get("type"))
         if kind == "server_tool_call":  # LangChain's own spelling

@@ -75,7 +75,7 @@ def _read(source: Source) -> list[Run]:
 
 
 def _otel_fields(row: Json) -> tuple[Json, Json]:
-    """The attributes of the span that this was made from, and of its resource."""
+    """Return the attributes of the span that this was made from, and of its resource."""
     metadata = embedded(row.get("metadata"))
     attributes, resource = dig(metadata, "attributes"), dig(metadata, "resourceAttributes")
     return flat_attributes(attributes), flat_attributes(resource)

@@ -110,7 +110,10 @@ def _recency(state: _State) -> tuple[float, int]:
 
 
 def _by_thread(states: list[_State]) -> list[list[_State]]:
-    """A bare checkpoint does not name its thread, but each thread has its own first message."""
+    """Group states by their thread.
+
+    A bare checkpoint does not name its thread, but each thread has its own first message.
+    """
     threads: dict[str, list[_State]] = {}
     for state in states:
         key = identifier(
@@ -130,7 +133,7 @@ def _opens_with_message(items: list[Any]) -> bool:
 
 
 def _state(saved: Any) -> _State | None:
-    """A state snapshot, a checkpoint or a checkpoint tuple; None for anything else."""
+    """Return a state snapshot, a checkpoint or a checkpoint tuple; None for anything else."""
     if isinstance(saved, list) and len(saved) >= len(_CHECKPOINT_TUPLE):
         if "channel_values" in mapping(saved[1]) and "channel_values" not in mapping(saved[0]):
             saved = dict(zip(_CHECKPOINT_TUPLE, saved, strict=False))
@@ -174,7 +177,10 @@ def _task_error(task: object) -> object:
 
 
 def _messages_in(values: object) -> object:
-    """A graph may keep its messages under a name of its own, or be nothing but a list of them."""
+    """Return the messages in a graph's state.
+
+    A graph may keep its messages under a name of its own, or be nothing but a list of them.
+    """
     if not isinstance(values, dict):
         return values
     if "messages" in values:
@@ -185,7 +191,7 @@ def _messages_in(values: object) -> object:
 
 
 def _streamed_messages(chunks: list[Any]) -> list[Any]:
-    """The messages of `list(graph.stream(...))`, in either the values or the updates mode."""
+    """Return the messages of `list(graph.stream(...))`, in the values or the updates mode."""
     found: list[Any] = []
     for chunk in map(mapping, chunks):
         for update in (chunk, *_node_updates(chunk)):
@@ -199,7 +205,10 @@ def _streamed_messages(chunks: list[Any]) -> list[Any]:
 
 
 def _node_updates(chunk: Json) -> list[Any]:
-    """A span's input can hold messages too, but beside it stands text, such as an id."""
+    """Return the updates in one chunk of a stream.
+
+    A span's input can hold messages too, but beside it stands text, such as an id.
+    """
     updates = list(chunk.values())
     return [] if any(isinstance(update, str) for update in updates) else updates
 

@@ -23,7 +23,10 @@ def _matches(source: Source) -> bool:
 
 
 def _is_message(row: Json) -> bool:
-    """Before `blocks`, a message had `content`, and kept its calls in `additional_kwargs`."""
+    """Return whether a row is a LlamaIndex message.
+
+    Before `blocks`, a message had `content`, and kept its calls in `additional_kwargs`.
+    """
     if "role" not in row or "type" in row or "tool_calls" in row:
         return False
     return isinstance(row.get("blocks"), list) or isinstance(row.get("additional_kwargs"), dict)

@@ -4,7 +4,7 @@ from agentdiff_action.json_values import amount, dig, embedded, first, mapping, 
 from agentdiff_action.model.run import Run
 from agentdiff_action.providers.usage import total_tokens
 from agentdiff_action.readers.format import Format, Source
-from agentdiff_action.readers.formats.otel import Origin, listed_span
+from agentdiff_action.readers.formats.otel import SpanOrigin, listed_span
 from agentdiff_action.readers.measure import ReportedTotals
 from agentdiff_action.readers.spans import case_among, filled_cells, read_spans
 
@@ -20,7 +20,7 @@ def _read(source: Source) -> list[Run]:
     metadata = mapping(first(info, "trace_metadata", "request_metadata"))
     rows = records(dig(source.top, "data", "spans"), "spans") if info else source.rows
     case_from = source.options.case_from
-    origin = Origin(case_from=case_from)
+    origin = SpanOrigin(case_from=case_from)
     spans = [listed_span(row, origin) for row in rows]
     trace_case = case_among(case_from, info.get("tags"), metadata, info)
     for span in spans:

@@ -80,7 +80,10 @@ def _span(row: Json) -> Span:
 
 
 def _missing_tool(row: Json, turn: Span) -> Span:
-    """A tool that does not exist gets no span: only the error of its turn names it."""
+    """Make a span for a call of an unknown tool.
+
+    A tool that does not exist gets no span: only the error of its turn names it.
+    """
     name = text(dig(row, "error", "data", "tool_name"))
     span = Span("", turn.id, turn.trace_id, name, "tool", failed=True)
     set_times(span, row.get("ended_at"), row.get("ended_at"))
@@ -88,7 +91,10 @@ def _missing_tool(row: Json, turn: Span) -> Span:
 
 
 def _pass_on_last_errors(spans: list[Span]) -> None:
-    """An error in a trace's last turn ends its run, though the spans above show none."""
+    """Mark a run as failed if its last turn failed.
+
+    An error in a trace's last turn ends its run, though the spans above show none.
+    """
     turns = by_start(span for span in spans if (span.kind, span.name) == ("wrapper", "turn"))
     last_turns = {turn.trace_id: turn for turn in turns}
     for span in spans:

@@ -32,7 +32,10 @@ def _read(source: Source) -> list[Run]:
 
 
 def _with_whole_responses(items: list[Json]) -> list[Json]:
-    """One model call is one unbroken stretch of the model's items."""
+    """Group a model's items into responses.
+
+    One model call is one unbroken stretch of the model's items.
+    """
     rows: list[Json] = []
     for from_model, stretch in groupby(items, key=_is_model_item):
         if from_model:

@@ -6,7 +6,7 @@ from agentdiff_action.json_values import Json, blocks, dollars, mapping, text
 from agentdiff_action.model.run import Run
 from agentdiff_action.providers import openai_chat
 from agentdiff_action.providers.messages import Reply
-from agentdiff_action.providers.usage import read_usage
+from agentdiff_action.providers.usage import read_usage, stated_cost_usd
 from agentdiff_action.readers.conversations.conversation import Conversation
 from agentdiff_action.readers.conversations.message_lists import (
     AddMessage,
@@ -30,7 +30,7 @@ _ROLES = (*_PROMPT_ROLES, *_RESULT_ROLES, "assistant")
 def read_messages(
     source: Source, add: AddMessage, reported: ReportedTotals = NOTHING_REPORTED
 ) -> Run:
-    """Messages that are known to be one run, as a harness's are."""
+    """Read messages that are known to be one run, as a harness's are."""
     conversation = converse(source.rows, source.top, add)
     return measure_with_usage(conversation, usage_in(source.top), reported)
 
@@ -53,12 +53,12 @@ def add_message(conversation: Conversation, message: Json) -> None:
 
 
 def _bare_reply(message: Json) -> Reply:
-    """An assistant's message, with whatever its owner has copied onto it from the response."""
+    """Return an assistant's message, with any fields copied onto it from the response."""
     return Reply(
         id=text(message.get("id")),
         model=text(message.get("model")),
         usage=read_usage(message.get("usage"), message.get("service_tier")),
-        cost_usd=openai_chat.stated_cost_usd(message.get("usage")),
+        cost_usd=stated_cost_usd(message.get("usage")),
         content=message,
         calls=openai_chat.tool_calls(message),
     )

@@ -41,7 +41,7 @@ class _Session:
         self._open_call: int | None = None
 
     def add_part(self, part: Json, info: Json, time_ms: float | None = None) -> None:
-        """`info` is the part's message, which events do not give."""
+        """Add one part. `info` is the part's message, which events do not give."""
         kind = part.get("type")
         if kind == "step-start":
             self._open(info, time_ms)
@@ -82,7 +82,7 @@ class _Session:
         )
 
     def _add_failed_attempt(self, info: Json) -> None:
-        """It goes before the call that then went through."""
+        """Add a failed attempt, before the call that then succeeded."""
         index = len(self.steps) if self._open_call is None else self._open_call
         self.steps.insert(index, replace(_model_step(info), failed=True))
         if self._open_call is not None:
@@ -102,7 +102,10 @@ def _is_message(row: Json) -> bool:
 
 
 def _is_flat(row: Json) -> bool:
-    """Version 2 has no `info` or `parts`, and a message for each model call."""
+    """Return whether a row is a message of opencode's version 2.
+
+    Version 2 has no `info` or `parts`, and a message for each model call.
+    """
     is_turn = row.get("type") in ("user", "assistant", "compaction")
     return is_turn and "role" not in row and "created" in mapping(row.get("time"))
 
@@ -170,7 +173,7 @@ def _add_message(session: _Session, message: Json) -> None:
 
 
 def _as_one_step(parts: list[Json], info: Json) -> list[Json]:
-    """For a reply that was saved without its step's marks. Its message has the same figures."""
+    """Add the step's marks to a reply that was saved without them, from its message's figures."""
     parts = [{"type": "step-start"}, *parts]
     never_ended = "created" in mapping(info.get("time")) and not (
         info.get("finish") or info["time"].get("completed")
@@ -201,7 +204,10 @@ def _tool_step(part: Json) -> Step:
 
 
 def _usage(tokens: Json) -> Usage | None:
-    """The five counts do not overlap, but in old versions, which the total corrects."""
+    """Return a step's usage.
+
+    The five counts overlap only in old versions, which the total corrects.
+    """
     fresh, output, reasoning, total = (
         count(tokens.get(key), key) or 0 for key in ("input", "output", "reasoning", "total")
     )

@@ -51,7 +51,7 @@ _PARENT_IS_REMOTE = 0x200  # among an OTLP span's flags
 _NS_PER_MS = 1e6
 
 
-class Origin(Struct, frozen=True, kw_only=True):
+class SpanOrigin(Struct, frozen=True, kw_only=True):
     """What a span has from the batches, or the span, that it is listed in."""
 
     case_from: str
@@ -72,10 +72,10 @@ def _is_span(row: Json) -> bool:
 
 
 def _read(source: Source) -> list[Run]:
-    return read_spans(_spans_in(source.rows, Origin(case_from=source.options.case_from)))
+    return read_spans(_spans_in(source.rows, SpanOrigin(case_from=source.options.case_from)))
 
 
-def _spans_in(rows: list[Json], outer: Origin) -> Iterator[Span]:
+def _spans_in(rows: list[Json], outer: SpanOrigin) -> Iterator[Span]:
     for row in rows:
         if outer.scope and _is_plain_otlp(row):
             yield _otlp_span(row, outer)
@@ -92,7 +92,7 @@ def _spans_in(rows: list[Json], outer: Origin) -> Iterator[Span]:
             yield from _spans_in(children, origin)
 
 
-def _within(row: Json, origin: Origin) -> Origin:
+def _within(row: Json, origin: SpanOrigin) -> SpanOrigin:
     if scope := text(dig(first(row, *_SCOPE), "name")):
         origin = replace(origin, scope=scope)
     if resource := mapping(row.get("resource")):
@@ -102,7 +102,7 @@ def _within(row: Json, origin: Origin) -> Origin:
 
 
 def service_of(resource: Json) -> str:
-    """Tells apart the processes whose clocks may differ."""
+    """Return a name that tells apart the processes whose clocks may differ."""
     return " ".join(identifier(resource.get(key)) for key in _SERVICE).strip()
 
 
@@ -110,8 +110,11 @@ def _is_plain_otlp(row: Json) -> bool:
     return "spanId" in row and "startTimeUnixNano" in row and "traceId" in row
 
 
-def _otlp_span(row: Json, origin: Origin) -> Span:
-    """The largest files are OTLP's, and reading its one spelling is 14% to 25% quicker."""
+def _otlp_span(row: Json, origin: SpanOrigin) -> Span:
+    """Read a span in OTLP's own spelling.
+
+    The largest files are OTLP's, and reading its one spelling is 14% to 25% quicker.
+    """
     span = Span(
         identifier(row["spanId"]),
         identifier(row.get("parentSpanId")),
@@ -123,8 +126,8 @@ def _otlp_span(row: Json, origin: Origin) -> Span:
     return _described(span, row, flat_attributes(row.get("attributes")), origin)
 
 
-def listed_span(row: Json, origin: Origin) -> Span:
-    """A span in any of the spellings that exporters and people use."""
+def listed_span(row: Json, origin: SpanOrigin) -> Span:
+    """Return a span in any of the spellings that exporters and people use."""
     row = filled_cells(row)
     context = mapping(row.get("context"))
     parent = first(row, *_PARENTS)
@@ -150,7 +153,7 @@ def listed_span(row: Json, origin: Origin) -> Span:
     return _described(span, row, attributes, origin)
 
 
-def _described(span: Span, row: Json, attributes: Json, origin: Origin) -> Span:
+def _described(span: Span, row: Json, attributes: Json, origin: SpanOrigin) -> Span:
     span.scope, span.service = origin.scope, origin.service
     if "mlflow.spanType" in attributes:  # MLflow saves every value as JSON text
         attributes = {key: embedded(value) for key, value in attributes.items()}
@@ -183,7 +186,7 @@ def _set_arrival(span: Span, row: Json) -> None:
 
 
 def set_otel_kind(span: Span, kind: str) -> None:
-    """From `SERVER`, `SPAN_KIND_SERVER`, `SpanKind.SERVER` or `server`, and so on."""
+    """Set how work reached a span, from `SERVER`, `SPAN_KIND_SERVER`, `server` and so on."""
     kind = kind.upper()
     if kind.endswith("SERVER"):
         span.arrival = "request"
@@ -194,7 +197,7 @@ def set_otel_kind(span: Span, kind: str) -> None:
 
 
 def _columns(row: Json) -> Json:
-    """A data-frame export has a column for each attribute."""
+    """Return the attributes of a data frame's row, which has a column for each."""
     return {k.removeprefix("attributes."): v for k, v in row.items() if k.startswith("attributes.")}
 
 
@@ -209,7 +212,7 @@ def _set_times(span: Span, row: Json) -> None:
     if span.start_ms and not span.end_ms:
         duration_ms = amount(row.get("duration_ms"), "duration_ms")
         if duration_ms is not None:
-            span.end_ms, span.end_lacks_zone = span.start_ms + duration_ms, span.start_lacks_zone
+            span.end_ms, span.end_has_no_zone = span.start_ms + duration_ms, span.start_has_no_zone
 
 
 def _from_nanoseconds_ms(row: Json, edge: str, plain_time: object) -> float | None:
@@ -221,7 +224,7 @@ def _from_nanoseconds_ms(row: Json, edge: str, plain_time: object) -> float | No
 
 
 def flat_attributes(attributes: object, prefix: str = "") -> Json:
-    """Dotted keys and plain values, from OTLP's key-value list or from nested objects."""
+    """Return dotted keys and plain values, from OTLP's key-value list or from nested objects."""
     if isinstance(attributes, str) and not prefix:
         attributes = embedded(attributes)
     if isinstance(attributes, list):
@@ -249,7 +252,7 @@ def _from_pairs(pairs: list[Any]) -> Json:
 
 
 def _plain(value: Json) -> Any:
-    """Unwrap OTLP's `{"intValue": ...}` and its kin."""
+    """Unwrap OTLP's typed values, such as `{"intValue": ...}`."""
     for kind, inner in value.items():
         if kind == "intValue" and isinstance(inner, str) and inner.isdecimal() and len(inner) < 20:
             return int(inner)

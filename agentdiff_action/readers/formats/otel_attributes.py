@@ -73,7 +73,7 @@ def interpret(span: Span, attributes: Json, events: Events, error_text: str = ""
 
 
 def handoff_tool(agent: str) -> str:
-    """The name under which the OpenAI Agents SDK offers a handoff to the model."""
+    """Return the name under which the OpenAI Agents SDK offers a handoff to the model."""
     return "transfer_to_" + re.sub(r"\W", "_", agent, flags=re.ASCII).lower()
 
 

@@ -52,7 +52,10 @@ def _read_messages(messages: list[Json], top: Json) -> Run:
 
 
 def _is_unfinished(last: Json, conversation: Conversation) -> bool:
-    """A run ends on a request only to accept its output, or to defer the other tools of a turn."""
+    """Return whether the run stopped before its end.
+
+    A run ends on a request only to accept its output, or to defer the other tools of a turn.
+    """
     if last.get("state") == "interrupted":
         return True
     if last.get("kind") != "request" or not conversation.steps or conversation.awaits_result():

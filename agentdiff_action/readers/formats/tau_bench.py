@@ -73,7 +73,7 @@ def _read(source: Source) -> list[Run]:
 
 
 def _beside(results: Path | None, top: Json) -> Iterator[Json]:
-    """Results may keep each simulation in a file of its own."""
+    """Load the simulations that results keep in files of their own."""
     files = sorted((results.parent / "simulations").glob("[!.]*.json")) if results else []
     if len(files) < len(blocks(top.get("simulation_index"))):
         raise TraceError("lists simulations that are missing; copy its `simulations` folder too")
@@ -125,7 +125,10 @@ def _interruption(simulation: Json) -> Interruption | None:
 
 
 def _is_unfinished(simulation: Json) -> bool:
-    """τ-bench grades a conversation once it has ended, so one without a grade ran out of steps."""
+    """Return whether the run stopped before its end.
+
+    τ-bench grades a conversation once it has ended, so one without a grade ran out of steps.
+    """
     info = mapping(simulation.get("info"))
     ungraded = "reward_info" in info and info["reward_info"] is None
     if is_set(info.get("error")) or (ungraded and not simulation.get("reward")):

@@ -60,13 +60,19 @@ def _read(source: Source) -> list[Run]:
 
 
 def _messages_of_several_steps(result: Json) -> list[Json]:
-    """A result that was saved without its `steps` looks like its last one."""
+    """Return the messages of a result that took more than one step.
+
+    A result that was saved without its `steps` looks like its last one.
+    """
     messages = blocks(dig(result, "response", "messages"))
     return messages if sum(role_of(each) == "assistant" for each in messages) > 1 else []
 
 
 def _prepared(rows: list[Json]) -> list[Json]:
-    """Only a new prompt makes a model go on after it stopped, and that may open another run."""
+    """Add the prompts that the rows imply.
+
+    Only a new prompt makes a model go on after it stopped, and that may open another run.
+    """
     prepared: list[Json] = []
     for row in once_each(rows):
         last = prepared[-1] if prepared else {}
@@ -135,7 +141,10 @@ def _usage(step: Json) -> Usage | None:
 
 
 def _turns(message: Json) -> list[list[Json]]:
-    """A UI message holds all the model calls of one answer, each after a `step-start`."""
+    """Split a message into its model calls.
+
+    A UI message holds all the model calls of one answer, each after a `step-start`.
+    """
     parts = blocks(first(message, "parts", "content"))
     if not parts and message.get("toolInvocations"):
         return _turns_of_invocations(message)
@@ -202,7 +211,7 @@ def _result(part: Json) -> ToolResult:
 
 
 def _is_ui_tool(part: Json) -> bool:
-    """In a UI message, one part is both a call and its result."""
+    """Return whether a part is a UI message's tool call, which holds its result too."""
     return "state" in part and _is_about_tools(kind_of(part))
 
 

@@ -18,7 +18,7 @@ _MAX_UNLISTED_CALLS = 10_000
 
 
 def normal(name: str) -> str:
-    """Names pair in NFC. macOS decomposes the accents in its files' names."""
+    """Return a name in NFC, since macOS decomposes the accents in its files' names."""
     return unicodedata.normalize("NFC", name)
 
 
@@ -31,12 +31,12 @@ def case_id(value: object, field: str) -> str:
 
 
 def verdict(score: float | None) -> bool | None:
-    """Full marks are a success and none a failure. What lies between is only a score."""
+    """Return True for full marks, False for none, and None for any score between."""
     return score == 1 if score in (0, 1) else None
 
 
 def split_model(name: object) -> tuple[str, str]:
-    """`groq/llama-3` is a provider and its model. Any other prefix stays in the name."""
+    """Split `groq/llama-3` into its provider and its model. Any other prefix stays in the name."""
     prefix, _, model = without_account(text(name)).partition("/")
     if model and (provider := canonical_provider(prefix)):
         return provider, model
@@ -63,12 +63,12 @@ def agent_name(*parts: object) -> str:
 
 
 def is_outsider(role: object) -> bool:
-    """Whether a model's role is a judge's or a simulated user's."""
+    """Return whether a model's role is a judge's or a simulated user's."""
     return _OUTSIDER.search(text(role)) is not None
 
 
 def unlisted_calls(reported: object, field: str, listed: int) -> int:
-    """How many of the calls that a harness counts left no record of their own."""
+    """Return how many of the calls that a harness counts left no record of their own."""
     unlisted = max(0, (count(reported, field) or 0) - listed)
     if unlisted > _MAX_UNLISTED_CALLS:
         raise TraceError(f"`{field}` is far more than the calls listed; save the run unedited")
@@ -76,7 +76,10 @@ def unlisted_calls(reported: object, field: str, listed: int) -> int:
 
 
 def load_part(path: Path, what: str) -> Json:
-    """Another file of the same run. `what` names its kind, as its own name may be anything."""
+    """Return another file of the same run.
+
+    `what` names its kind, as its own name may be anything.
+    """
     try:
         part = load_json(path)
     except TraceError as error:

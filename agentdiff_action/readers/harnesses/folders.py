@@ -45,7 +45,7 @@ class _Files:
                 self._below[above].append(folder)
 
     def within(self, folder: str) -> Iterator[str]:
-        """At any depth."""
+        """Yield the files in a folder, at any depth."""
         for inner in (folder, *self._below.get(folder, ())):
             yield from (inner + name for name in self.by_folder.get(inner, ()))
 
@@ -54,7 +54,7 @@ class _Files:
 
 
 def side_files(base: Path, names: Sequence[str]) -> dict[str, Role]:
-    """Those of these files that are no runs of their own. `names` are relative to `base`.
+    """Return the files that are not runs of their own. `names` are relative to `base`.
 
     A file steps back only for one that is also among them, so a pattern may still pick it alone.
     """
@@ -67,7 +67,7 @@ def side_files(base: Path, names: Sequence[str]) -> dict[str, Role]:
 
 
 def has_keys(path: Path, *keys: str) -> bool:
-    """Goes by the bytes, so that a file which is cut short still shows what it is."""
+    """Return whether a file's bytes hold these keys, so that a truncated file is still known."""
     try:
         data = load_bytes(path)
     except TraceError:
@@ -95,7 +95,10 @@ def _harbor(files: _Files, folder: str, held: list[str]) -> _Roles:
 
 
 def _inspect(files: _Files, folder: str, held: list[str]) -> _Roles:
-    """A task that is tried again keeps its id, and its new log takes over the finished samples."""
+    """Yield the roles of an Inspect folder's files.
+
+    A task that is tried again keeps its id, and its new log takes over the finished samples.
+    """
     latest: dict[str, str] = {}
     for name in sorted(filter(_INSPECT_LOG.fullmatch, held)):
         task_id = name.rpartition("_")[2].partition(".")[0]
@@ -126,7 +129,10 @@ def _strands(files: _Files, folder: str, held: list[str]) -> _Roles:
 
 
 def _strands_snapshots(files: _Files, folder: str, held: list[str]) -> _Roles:
-    """An agent's latest snapshot holds all that its history of snapshots does."""
+    """Yield the roles of a Strands session's snapshots.
+
+    An agent's latest snapshot holds all that its history of snapshots does.
+    """
     place = _STRANDS_SNAPSHOTS.fullmatch(f"{files.base.absolute().as_posix()}/{folder}")
     if not place:
         return
@@ -141,7 +147,10 @@ def _strands_snapshots(files: _Files, folder: str, held: list[str]) -> _Roles:
 
 
 def _swe_agent(files: _Files, folder: str, held: list[str]) -> _Roles:
-    """A batch keeps each instance in a folder of its name, and all predictions above them."""
+    """Yield the roles of a SWE-agent batch's files.
+
+    A batch keeps each instance in a folder of its name, and all predictions above them.
+    """
     trajectories = [name for name in held if name.endswith(_SWE_TRAJECTORY)]
     if not trajectories or not files.has_keys(folder + trajectories[0], "info"):
         return

@@ -80,7 +80,7 @@ _BAD_REQUESTS = (
 
 
 def trial_around(trajectory: Path) -> Run | None:
-    """The trial whose `agent/trajectory.json` this is, if it is one's."""
+    """Return the trial whose `agent/trajectory.json` this is, if it is one's."""
     path = Path(os.path.abspath(trajectory))
     result = path.parent.parent / "result.json"
     if path.parts[-2:] != ("agent", _TRAJECTORY) or not has_keys(result, "trial_name", "task_name"):
@@ -100,7 +100,10 @@ def _read(source: Source) -> list[Run]:
 
 
 def _trial(result: Json, folder: Path | None) -> Run:
-    """A task of several steps has a result and a folder for each."""
+    """Read one trial.
+
+    A task of several steps has a result and a folder for each.
+    """
     parts = records(result.get("step_results"), "step_results") or [result]
     by_part = [list(_trajectories(folder, part)) if folder else [] for part in parts]
     totals = list(map(_totals, parts, by_part))
@@ -162,7 +165,10 @@ def _interruption(result: Json, parts: list[Json]) -> Interruption | None:
 
 
 def _trajectories(trial: Path, part: Json) -> Iterator[Json]:
-    """An agent that has to shorten its context goes on in another file."""
+    """Yield a trial's trajectories in order.
+
+    An agent that has to shorten its context goes on in another file.
+    """
     step = text(part.get("step_name"))
     folder = trial / "steps" / Path(step).name / "agent" if step else trial / "agent"
     name = _TRAJECTORY
@@ -177,7 +183,10 @@ def _trajectories(trial: Path, part: Json) -> Iterator[Json]:
 
 
 def _totals(part: Json, trajectories: list[Json]) -> ReportedTotals:
-    """The trial's own times take in setting up and grading, so only the agent's count."""
+    """Return what one part of a trial reports.
+
+    The trial's own times take in setting up and grading, so only the agent's count.
+    """
     result = mapping(part.get("agent_result"))
     sent = count(result.get("n_input_tokens"), "n_input_tokens")
     received = count(result.get("n_output_tokens"), "n_output_tokens")

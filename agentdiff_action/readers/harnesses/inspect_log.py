@@ -53,7 +53,7 @@ def _read_archive(file: File) -> list[Run]:
 
 
 def _samples_in(archive: "Archive") -> Iterator[Json]:
-    """One at a time, so that only one is ever in memory."""
+    """Yield the samples one at a time, so that only one is in memory."""
     chunks: dict[str, dict[int, str]] = defaultdict(dict)  # by sequence, then by the first index
     for name in archive.names:
         if chunk := _CHUNK.fullmatch(name):
@@ -109,7 +109,10 @@ def _runs(header: Json, samples: Iterable[Json]) -> list[Run]:
 
 
 def _main_scorer(header: Json, used: list[str]) -> str:
-    """The task's headline scorer, else its first. A log that was scored again may lack them."""
+    """Return the task's headline scorer, else its first.
+
+    A log that was scored again may lack them.
+    """
     preferred = [
         dig(header, "eval", "headline_metric", "scorer"),
         *(scorer.get("name") for scorer in blocks(dig(header, "eval", "scorers"))),

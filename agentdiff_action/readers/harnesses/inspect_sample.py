@@ -55,7 +55,10 @@ def measure_sample(sample: Json) -> Run:
 
 
 def _agents_events(events: list[Json]) -> Iterator[Json]:
-    """Newer logs put a scorer's events under its span, and older ones between its two steps."""
+    """Yield the events that are not a scorer's.
+
+    Newer logs put a scorer's events under its span, and older ones between its two steps.
+    """
     grading_spans = set()
     open_scorers = 0
     for event in events:
@@ -73,7 +76,9 @@ def _agents_events(events: list[Json]) -> Iterator[Json]:
 
 
 def _agents_calls(events: list[Json], messages: list[Json]) -> list[Json]:
-    """An agent with several attempts has each graded as it goes, outside any scorer's span.
+    """Return the agent's own model and tool calls.
+
+    An agent with several attempts has each graded as it goes, outside any scorer's span.
 
     The judge's calls then stand just before the score, and after the agent's use of a tool.
     """
@@ -92,7 +97,7 @@ def _agents_calls(events: list[Json], messages: list[Json]) -> list[Json]:
 
 
 def _is_aside(call: Json, said: set[str]) -> bool:
-    """A model call that offers no tools, and whose reply never joins the conversation."""
+    """Return whether a model call offers no tools, and its reply never joins the conversation."""
     if call["event"] != "model" or call.get("tools"):
         return False
     return text(_reply(call).get("id")) not in said

@@ -71,7 +71,10 @@ def _add_failures(conversation: Conversation, number: int) -> None:
 
 
 def _is_model_call(message: Json) -> bool:
-    """A reply that could not be parsed is replaced by the complaint about it."""
+    """Return whether a message stands for a model call.
+
+    A reply that could not be parsed is replaced by the complaint about it.
+    """
     return (
         message.get("role") == "assistant"
         or message.get("object") == "response"
@@ -85,7 +88,7 @@ def _is_outcome(message: Json) -> bool:
 
 
 def _add_message(conversation: Conversation, message: Json, *, ran: bool) -> None:
-    """`ran` is whether the next message shows that a command ran."""
+    """Add a message. `ran` is whether the next message shows that a command ran."""
     extra = mapping(message.get("extra"))
     conversation.clock.stamp(extra.get("timestamp") or message.get("timestamp"))
     if _is_model_call(message):

@@ -41,8 +41,8 @@ def _read(source: Source) -> list[Run]:
     if source.opens_with(_is_output):
         return [_instance(row) for row in source.rows]
     if source.top and source.items == [source.top]:
-        cure = "name its whole folder" if "kind" in source.top else "save its trajectory"
-        raise TraceError(f"is one event of an OpenHands conversation; {cure}")
+        hint = "name its whole folder" if "kind" in source.top else "save its trajectory"
+        raise TraceError(f"is one event of an OpenHands conversation; {hint}")
     return [measure_events(source.rows, [])]
 
 
@@ -81,7 +81,7 @@ def _events_beside(state: Path | None) -> list[Json]:
     numbered = sorted((int(name[1]), f) for f in files if (name := _EVENT_FILE.fullmatch(f.name)))
     if not numbered or [number for number, _ in numbered] != list(range(len(numbered))):
         raise TraceError(
-            "is an OpenHands conversation that lacks events, or has some twice; "
+            "is an OpenHands conversation that is missing events, or has some twice; "
             "copy its `events` folder whole, beside it"
         )
     return [load_part(file, "an event") for _, file in numbered]

@@ -116,7 +116,10 @@ class _Session:
                 conversation.ask(call_id, tool, event.get("action"))
 
     def _reply(self, response: Json, calls: int | None = None) -> None:
-        """Some servers give every response one id, or none, so the number of `calls` decides."""
+        """Add a model call, unless this action belongs to the latest one.
+
+        Some servers give every response one id, or none, so the number of `calls` decides.
+        """
         response_id = text(response.get("id"))
         goes_on = bool(response_id) if self._calls_left is None else self._calls_left > 0
         if not goes_on or response_id != self._latest_response:
@@ -140,7 +143,10 @@ def _failed(event: Json) -> bool:
 
 
 def measure_events(events: list[Json], metrics: Sequence[Json], *, status: object = None) -> Run:
-    """`metrics` (what each of the agent's models used) and `status` are saved beside the events."""
+    """Measure a run's events.
+
+    `metrics` (what each of the agent's models used) and `status` are saved beside the events.
+    """
     session = _Session()
     events = once_each(events)
     for event in events:
@@ -175,7 +181,10 @@ def measure_events(events: list[Json], metrics: Sequence[Json], *, status: objec
 
 
 def _fill_usage(session: _Session, usages: list[Json]) -> None:
-    """A plain message has no response id. Such calls take what is left, if it comes out even."""
+    """Give each model call its usage.
+
+    A plain message has no response id. Such calls take what is left, if it comes out even.
+    """
     known = set(session.responses.values()) - {""}
     by_id = {text(usage.get("response_id")): usage for usage in usages}
     by_index = {index: by_id.get(key, {}) for index, key in session.responses.items() if key}

@@ -46,7 +46,10 @@ def _is_row(row: Json) -> bool:
 
 
 def _summary(top: Json) -> Json:
-    """The Node library's summary comes without the file's envelope."""
+    """Return the object that holds the rows.
+
+    The Node library's summary comes without the file's envelope.
+    """
     summary = mapping(top.get("results")) or top
     return summary if "results" in summary and "successes" in mapping(summary.get("stats")) else {}
 
@@ -112,7 +115,10 @@ def _measure(row: Json) -> Run:
 
 
 def _model_of(provider: str) -> tuple[str, str]:
-    """The provider and the model. The model is empty for a script, an endpoint or an agent."""
+    """Return the provider and the model.
+
+    The model is empty for a script, an endpoint or an agent.
+    """
     prefix, _, rest = provider.partition(":")
     kind, _, after_kind = rest.partition(":")
     if not canonical_provider(prefix):
@@ -123,7 +129,10 @@ def _model_of(provider: str) -> tuple[str, str]:
 
 
 def _usage(reported: Json, *, cached: bool) -> Usage | None:
-    """In a reply from promptfoo's own cache, `cached` is all of it, and not the provider's."""
+    """Return a response's usage.
+
+    In a reply from promptfoo's own cache, `cached` is all of it, and not the provider's.
+    """
     if cached:
         return read_usage({"total_tokens": reported.get("total")})
     details = mapping(reported.get("completionDetails"))
@@ -155,7 +164,10 @@ def _tools(response: Json) -> list[Step]:
 
 
 def _calls_in(output: object) -> list[ToolCall]:
-    """OpenAI Chat's are kept as data, and others' as lines of JSON among the text."""
+    """Return the tool calls in a response's output.
+
+    OpenAI Chat's are kept as data, and others' as lines of JSON among the text.
+    """
     listed = dig(output, "tool_calls") or output
     if isinstance(listed, str):
         listed = [embedded(line) for line in listed.split("\n")]

@@ -23,7 +23,10 @@ def provider_id(row: Json) -> str:
 
 
 def case_names(rows: list[Json]) -> list[CaseName]:
-    """Every repeat takes a new `testIdx`, so a test is known by what it holds."""
+    """Return each row's case.
+
+    Every repeat takes a new `testIdx`, so a test is known by what it holds.
+    """
     places = [count(row.get("testIdx"), "testIdx") for row in rows]
     test_by_place = {place: _test(row) for place, row in zip(places, rows, strict=True)}
     tests = [
@@ -45,7 +48,10 @@ def case_names(rows: list[Json]) -> list[CaseName]:
 
 
 def agent_names(rows: list[Json]) -> list[str]:
-    """A provider that has several columns, as for several prompts, is an agent in each."""
+    """Return each row's agent.
+
+    A provider that has several columns, as for several prompts, is an agent in each.
+    """
     columns = [(_provider_name(row), _column(row)) for row in rows]
     numbers = _numbers(sorted(set(columns)))
     return [
@@ -54,7 +60,7 @@ def agent_names(rows: list[Json]) -> list[str]:
 
 
 def _numbers(named: Iterable[tuple[str, Hashable]]) -> dict[tuple[str, Hashable], int]:
-    """Each one's number among those of its name, from 1, or 0 if it has the name to itself."""
+    """Number the items that share a name, from 1. One with a name to itself gets 0."""
     by_name: dict[str, dict[Hashable, None]] = defaultdict(dict)
     for name, identity in named:
         by_name[name][identity] = None

@@ -75,7 +75,10 @@ def _exit_reason(top: Json) -> str:
 
 
 def _add_attempt(conversation: Conversation, attempt: Json, stats: Json) -> None:
-    """An entry without an action is a reply that could not be parsed, or else the run's exit."""
+    """Add one attempt's steps.
+
+    An entry without an action is a reply that could not be parsed, or else the run's exit.
+    """
     entries = records(attempt.get("trajectory"), "trajectory")
     actions = [text(entry.get("action")).strip() for entry in entries]
     if actions and (not actions[-1] or actions[-1].startswith("exit_")):
@@ -98,19 +101,28 @@ def _add_attempt(conversation: Conversation, attempt: Json, stats: Json) -> None
 
 
 def _was_refused(entry: Json) -> bool:
-    """A command that is blocked, or is no valid Bash, never runs and leaves nothing."""
+    """Return whether the shell refused an entry's command.
+
+    A command that is blocked, or is no valid Bash, never runs and leaves nothing.
+    """
     observation = text(entry.get("observation"))
     never_ran = entry.get("execution_time") == 0 and not (observation or entry.get("state"))
     return never_ran or _REFUSAL.match(observation) is not None
 
 
 def _submitted(top: Json) -> bool:
-    """`submitted (exit_cost)` is work that was handed in as it stood, at a limit."""
+    """Return whether the agent itself handed in its work.
+
+    `submitted (exit_cost)` is work that was handed in as it stood, at a limit.
+    """
     return bool(dig(top, "info", "exit_status") == "submitted")
 
 
 def _instance(path: Path | None) -> str:
-    """The file holds no id. SWE-agent writes `ID/ID.traj`, and any other is named by its place."""
+    """Return the instance's id from the file's path.
+
+    The file holds no id. SWE-agent writes `ID/ID.traj`, and any other is named by its place.
+    """
     if path and path.name.partition(".traj")[0] == path.parent.name:
         return normal(path.parent.name)
     return ""

@@ -43,7 +43,7 @@ def reported_in(trajectory: Json) -> ReportedTotals:
 
 
 def measure_trajectories(trajectories: Sequence[Json], reported: ReportedTotals) -> Run:
-    """One run, which may go on from one trajectory to the next."""
+    """Return one run, which may go on from one trajectory to the next."""
     conversation = _converse(trajectories)
     subagents = list(_embedded(trajectories))
     for subagent in subagents:  # each on a clock of its own, as they overlap their parent
@@ -59,7 +59,7 @@ def measure_trajectories(trajectories: Sequence[Json], reported: ReportedTotals)
     delegated = any(text(ref.get("trajectory_id")) not in here for ref in _references(listed))
     summed = counted_tokens(conversation.steps)
     if reported.tokens == sum(total_tokens(turn.get("metrics")) or 0 for turn in turns):
-        reported = replace(reported, tokens=summed)  # the total has the faults that were mended
+        reported = replace(reported, tokens=summed)  # the total has the errors that were corrected
     elif subagents and reported.tokens:  # a parent's total may or may not take them in
         reported = replace(reported, tokens=max(reported.tokens, summed))
     elif not reported.tokens and all(read_usage(turn.get("metrics")) for turn in turns):
@@ -74,7 +74,7 @@ def measure_trajectories(trajectories: Sequence[Json], reported: ReportedTotals)
 
 
 def resumes(later: Json, earlier: Json) -> bool:
-    """Whether a trajectory is another's session, listed again from its start."""
+    """Return whether a trajectory is another's session, listed again from its start."""
     if not earlier.get("session_id") or later.get("session_id") != earlier["session_id"]:
         return False
     before, after = (
@@ -103,7 +103,10 @@ def _converse(trajectories: Sequence[Json]) -> Conversation:
 
 
 def _is_piece(step: Json, before: Json, turn: Step) -> bool:
-    """The pieces of one reply repeat its usage, or only one of them has it."""
+    """Return whether a step continues the reply before it.
+
+    The pieces of one reply repeat its usage, or only one of them has it.
+    """
     if step.get("llm_call_count") is not None or before.get("source") != "agent":
         return False
     opening, own = turn.usage, _usage(step)
@@ -113,7 +116,10 @@ def _is_piece(step: Json, before: Json, turn: Step) -> bool:
 
 
 def _usage(step: Json) -> Usage | None:
-    """The format has no field for cache writes, and older files leave them out of the input."""
+    """Return a step's usage.
+
+    The format has no field for cache writes, and older files leave them out of the input.
+    """
     metrics = mapping(step.get("metrics"))
     written = count(dig(metrics, "extra", "cache_creation_input_tokens"), "extra")
     usage = read_usage(metrics)
@@ -155,7 +161,10 @@ def _references(steps: list[Json]) -> Iterator[Json]:
 
 
 def _add_model_calls(conversation: Conversation, step: Json, default_model: str) -> int | None:
-    """A step may stand for several model calls, with their usage summed, or for none."""
+    """Add a step's model calls.
+
+    A step may stand for several model calls, with their usage summed, or for none.
+    """
     model = step.get("model_name") or default_model
     for _ in range(unlisted_calls(step.get("llm_call_count"), "llm_call_count", 1)):
         conversation.model(model)
@@ -176,7 +185,10 @@ def _add_tools(conversation: Conversation, step: Json) -> None:
 
 
 def _is_marked_failed(holder: Json) -> bool:
-    """The format has no mark of its own, so Harbor's agents keep theirs under `extra`."""
+    """Return whether a step or a result is marked as failed.
+
+    The format has no mark of its own, so Harbor's agents keep theirs under `extra`.
+    """
     extra = mapping(holder.get("extra"))
     marked = any(is_set(extra.get(key)) for key in _FAILURE_MARKS)
     return marked or extra.get("status") in ("error", "failed")

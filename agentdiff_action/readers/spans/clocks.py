@@ -9,7 +9,7 @@ from agentdiff_action.model.notes import Hint
 from agentdiff_action.readers.spans.span import Span, by_parent
 
 _ROUNDING_MS = 1000  # some files have whole seconds
-_LONGEST_HANDOVER_MS = 30_000
+_MAX_HANDOVER_MS = 30_000
 _SMALLEST_ZONE_SHIFT_MS = 25 * 60_000
 _ZONE_STEP_MS = 15 * 60_000
 
@@ -31,8 +31,11 @@ def clock_fault(spans: list[Span]) -> Hint | None:
 
 
 def _align_zones(spans: list[Span]) -> None:
-    """Times without a zone are UTC, unless that puts them far from all of their trace's others."""
-    doubtful = {span.trace_id for span in spans if span.start_lacks_zone or span.end_lacks_zone}
+    """Move times that were written without their zone.
+
+    Times without a zone are UTC, unless that puts them far from all of their trace's others.
+    """
+    doubtful = {span.trace_id for span in spans if span.start_has_no_zone or span.end_has_no_zone}
     traces: dict[str, list[Span]] = defaultdict(list)
     for span in spans:
         if span.trace_id in doubtful:
@@ -41,15 +44,15 @@ def _align_zones(spans: list[Span]) -> None:
         if shift_ms := _zone_shift_ms(trace):
             for span in trace:
                 span.clock_fault = "span-mixed-zones"
-                if span.start_ms and span.start_lacks_zone:
+                if span.start_ms and span.start_has_no_zone:
                     span.start_ms += shift_ms
-                if span.end_ms and span.end_lacks_zone:
+                if span.end_ms and span.end_has_no_zone:
                     span.end_ms += shift_ms
 
 
 def _zone_shift_ms(trace: list[Span]) -> float:
-    times = [(span.start_ms, span.start_lacks_zone) for span in trace]
-    times += [(span.end_ms, span.end_lacks_zone) for span in trace]
+    times = [(span.start_ms, span.start_has_no_zone) for span in trace]
+    times += [(span.end_ms, span.end_has_no_zone) for span in trace]
     local = [time_ms for time_ms, lacks_zone in times if time_ms and lacks_zone]
     zoned = [time_ms for time_ms, lacks_zone in times if time_ms and not lacks_zone]
     if not local or not zoned:
@@ -68,11 +71,14 @@ def _is_misplaced(span: Span) -> bool:
         return True
     if not parent.end_ms or span.start_ms <= parent.end_ms:
         return False
-    return span.start_ms - parent.end_ms > _longest_delay_ms(span, parent)
+    return span.start_ms - parent.end_ms > _max_delay_ms(span, parent)
 
 
-def _longest_delay_ms(span: Span, parent: Span) -> float:
-    """How long after its parent's end a span may begin. Queues and background tasks do so."""
+def _max_delay_ms(span: Span, parent: Span) -> float:
+    """Return how long after its parent's end a span may begin.
+
+    Queues and background tasks do so.
+    """
     if span.arrival == "queue" or parent.sends_to_queue:
         return _SMALLEST_ZONE_SHIFT_MS
     is_served_call = parent.is_step and span.service != parent.service
@@ -80,11 +86,14 @@ def _longest_delay_ms(span: Span, parent: Span) -> float:
         return _ROUNDING_MS
     if span.service and span.service == parent.service:
         return _SMALLEST_ZONE_SHIFT_MS
-    return _LONGEST_HANDOVER_MS
+    return _MAX_HANDOVER_MS
 
 
 def _align_with_parents(spans: list[Span]) -> None:
-    """From the top down, so a span that has moved takes those beneath it along."""
+    """Move spans into their parents' time.
+
+    From the top down, so a span that has moved takes those beneath it along.
+    """
     children = by_parent(spans)
     shifts_ms: dict[Span, float] = {}
     for parent in spans:
@@ -104,7 +113,7 @@ def _align_with_parents(spans: list[Span]) -> None:
 
 
 def _shift_into_ms(parent: Span, spans: list[Span]) -> float:
-    """The shift that centres these spans in their parent, or starts them with it if too long."""
+    """Return the shift that centres spans in their parent, or aligns their starts if too long."""
     start_ms = min(span.start_ms for span in spans if span.start_ms)
     end_ms = max(span.end_ms or start_ms for span in spans)
     slack_ms = max(0, (parent.duration_ms or 0) - (end_ms - start_ms))

@@ -31,7 +31,7 @@ _METADATA_PREFIXES = (
 
 
 def filled_cells(row: Json) -> Json:
-    """A row that went through a data frame has NaN for all that it lacks."""
+    """Drop a row's NaN values, which a data frame writes for empty cells."""
     return {key: value for key, value in row.items() if not _is_empty_cell(value)}
 
 
@@ -42,7 +42,7 @@ def _is_empty_cell(value: object) -> bool:
 
 
 def case_among(field: str, *holders: object) -> str:
-    """The case that the first of these sets of fields names, if `case-from` gives a field."""
+    """Return the case that `case-from` finds in the first of these sets of fields."""
     if not field:
         return ""
     for holder in holders:
@@ -57,8 +57,8 @@ def case_among(field: str, *holders: object) -> str:
 
 def set_times(span: Span, start: object, end: object) -> None:
     span.start_ms, span.end_ms = instant_ms(start), instant_ms(end)
-    span.start_lacks_zone = _ENDS_WITHOUT_ZONE.search(text(start)) is not None
-    span.end_lacks_zone = _ENDS_WITHOUT_ZONE.search(text(end)) is not None
+    span.start_has_no_zone = _ENDS_WITHOUT_ZONE.search(text(start)) is not None
+    span.end_has_no_zone = _ENDS_WITHOUT_ZONE.search(text(end)) is not None
 
 
 def describe_tool(span: Span, arguments: object, result: object) -> None:

@@ -26,7 +26,10 @@ def collapse_duplicates(spans: list[Span]) -> None:
 
 
 def _collapse_copies(spans: list[Span]) -> None:
-    """A callback that is registered twice writes each span again, under a new id."""
+    """Merge spans that are exact copies.
+
+    A callback that is registered twice writes each span again, under a new id.
+    """
     starts = Counter(span.start_ms for span in spans)
     suspects = [span for span in spans if starts[span.start_ms] > 1 and span.is_step]
     originals: dict[Hashable, Span] = {}
@@ -61,13 +64,19 @@ def _content(span: Span) -> Hashable:
 
 
 def _is_finely_timed(span: Span) -> bool:
-    """Two real calls may share a millisecond, but not a microsecond."""
+    """Return whether a span is timed to less than a millisecond.
+
+    Two real calls may share a millisecond, but not a microsecond.
+    """
     duration_ms = span.duration_ms or 0
     return abs(duration_ms - round(duration_ms)) > _MICROSECOND_MS
 
 
 def _collapse_litellm_repeats(spans: list[Span]) -> None:
-    """LiteLLM logs a call to its Anthropic endpoint twice, and makes up a response id each time."""
+    """Merge LiteLLM's spans of one request.
+
+    LiteLLM logs a call to its Anthropic endpoint twice, and makes up a response id each time.
+    """
     originals: dict[Hashable, list[Span]] = defaultdict(list)
     for span in spans:
         if span.kind != "model" or span.name not in _LITELLM_REQUESTS or not span.usage:
@@ -89,7 +98,7 @@ def _share_a_timer(one: Span, other: Span) -> bool:
 
 
 def _collapse_nested_models(spans: list[Span]) -> None:
-    """Of model spans inside one another, the innermost are the requests."""
+    """Merge nested model spans into the innermost ones, which are the requests."""
     enclosing: dict[Span, Span | None] = {}
     for span in spans:
         parent = span.parent
@@ -135,7 +144,10 @@ def _recorder(span: Span) -> Hashable:
 
 
 def _collapse_twins(calls: list[Span], hosts: dict[Span, Span]) -> None:
-    """Two instrumentors that do not share a context record one call side by side."""
+    """Merge simultaneous spans of one call.
+
+    Two instrumentors that do not share a context record one call side by side.
+    """
     open_calls: list[list[Span]] = []  # each call's spans so far
     twins: list[list[Span]] = []
     for span in by_start(span for span in calls if span.duration_ms):
@@ -200,7 +212,10 @@ def _simultaneous(one: Span, other: Span) -> bool:
 
 
 def _same_tool(outer: Span, inner: Span) -> bool:
-    """An MCP client adds the server's name to the tool's. A tool may also call one named alike."""
+    """Return whether two spans name the same tool.
+
+    An MCP client adds the server's name to the tool's. A tool may also call one named alike.
+    """
     outer_key, inner_key = tool_key(outer.name), tool_key(inner.name)
     if outer_key == inner_key:
         return True

@@ -13,7 +13,7 @@ _ONE_TURN = re.compile(r"(?:\b|_)(?:step|turn|cycle|iteration)(?:\b|_)", re.IGNO
 
 
 def ended_in_error(spans: list[Span], calls: list[Span]) -> bool:
-    """Whether an outermost span failed, and no step began after it."""
+    """Return whether an outermost span failed, and no step began after it."""
     failed = [span for span in spans if span.failed and not span.is_step]
     if not failed:
         return False
@@ -41,7 +41,7 @@ def outage_at_end(spans: list[Span], calls: list[Span]) -> Interruption | None:
 
 
 def never_ended(spans: list[Span], calls: list[Span]) -> bool:
-    """Whether the run's own span is still open, or a call that the run did not get past."""
+    """Return whether the run's own span is still open, or a call that the run did not get past."""
     still_open = {span for span in spans if span.start_ms and not span.end_ms}
     if not still_open:
         return False
@@ -55,10 +55,10 @@ def never_ended(spans: list[Span], calls: list[Span]) -> bool:
 
 
 def stopped_in_mid_turn(spans: list[Span], calls: list[Span]) -> bool:
-    """Whether the spans stop where the agent had to go on, and the one around them never came.
+    """Return whether the spans stop in mid-turn, and the span around them never arrived.
 
-    A span is exported as it ends, so a killed process leaves children without their parent. So
-    does a whole run whose caller is traced elsewhere, but there the run's own span has ended.
+    A span is exported as it ends, so a killed process leaves children without their parent. So does
+    a whole run whose caller is traced elsewhere, but there the run's own span has ended.
     """
     if not any(span.parent_id and not span.parent for span in spans):
         return False
@@ -79,7 +79,7 @@ def stopped_in_mid_turn(spans: list[Span], calls: list[Span]) -> bool:
 
 
 def _whole_invocations(last_turn: list[Span], roots: dict[Span, Span]) -> set[Span]:
-    """The topmost spans that hold an agent's work from its start to its end.
+    """Return the topmost spans that hold an agent's work from its start to its end.
 
     OpenInference takes a graph's node for an agent by its name, though the node only asks for
     tools, and the next one runs them.
@@ -93,12 +93,15 @@ def _whole_invocations(last_turn: list[Span], roots: dict[Span, Span]) -> set[Sp
 
 
 def _has_outcome(span: Span) -> bool:
-    """People forget to end a span that they have filled in."""
+    """Return whether a span shows how its call ended.
+
+    People forget to end a span that they have filled in.
+    """
     return span.has_output or span.usage is not None or span.failed or span.paused
 
 
 def _last_turn(spans: list[Span], calls: list[Span]) -> list[Span]:
-    """The last model call outside any tool, and the tool calls after it."""
+    """Return the last model call outside any tool, and the tool calls after it."""
     in_tools = nearest_ancestors(spans, "tool")
     turn: list[Span] = []
     for span in calls:

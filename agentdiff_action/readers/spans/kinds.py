@@ -23,7 +23,10 @@ def settle_kinds(spans: list[Span]) -> None:
 
 
 def _find_models(spans: list[Span], with_usage: list[Span]) -> None:
-    """A bare span with usage is a model call, unless it sums up calls beneath it."""
+    """Mark the unlabelled spans that are model calls.
+
+    A bare span with usage is a model call, unless it sums up calls beneath it.
+    """
     if not with_usage:
         return
     holders = ancestors_of(with_usage) | ancestors_of(span for span in spans if span.is_step)
@@ -33,7 +36,9 @@ def _find_models(spans: list[Span], with_usage: list[Span]) -> None:
 
 
 def _dismiss_bookkeeping(models: list[Span]) -> None:
-    """Tracers label a model's every method as a call, and gateways put its name on every span.
+    """Unmark the model spans that made no request.
+
+    Tracers label a model's every method as a call, and gateways put its name on every span.
 
     Such spans have no usage, and are unlike the file's calls that have. A span that may be a call
     stays one, so that the tokens go unrecorded rather than short.
@@ -54,7 +59,10 @@ def _dismiss_bookkeeping(models: list[Span]) -> None:
 
 
 def _find_tools(spans: list[Span], bare: list[Span], models: list[Span]) -> None:
-    """A bare span is a tool if a model asked for its name, and no span is marked as that tool."""
+    """Mark the unlabelled spans that are tool calls.
+
+    A bare span is a tool if a model asked for its name, and no span is marked as that tool.
+    """
     wanted = {tool_key(call.name) for span in models for call in span.asked}
     wanted -= {tool_key(span.name) for span in spans if span.kind == "tool"}
     for span in bare:

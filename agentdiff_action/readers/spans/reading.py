@@ -37,9 +37,9 @@ _NO_CALLS = MissingData(model_calls=True, tool_calls=True)
 def read_spans(
     found: Iterable[Span], *, reported: ReportedTotals = NOTHING_REPORTED, advice: str = ""
 ) -> list[Run]:
-    """A run for each trace if the spans name their cases, else one for them all.
+    """Return a run for each trace if the spans name their cases, else one for them all.
 
-    `reported` is of the whole file, and `advice` the format's cure for spans that hold no call.
+    `reported` is of the whole file, and `advice` the format's hint for spans that hold no call.
     """
     spans = link(found)
     align_clocks(spans)
@@ -53,10 +53,10 @@ def read_spans(
 
     runs = [trace for trace in traces if trace.has_calls]
     if not runs and not any(span.failed and span.kind == "agent" for span in spans):
-        cure = advice or "turn on GenAI, OpenInference, OpenLLMetry or Vercel AI instrumentation"
+        hint = advice or "turn on GenAI, OpenInference, OpenLLMetry or Vercel AI instrumentation"
         extent = "1 span" if len(spans) == 1 else f"{len(spans)} spans"
         raise TraceError(
-            f"holds {extent} and no recognisable model or tool call; {cure} ({DOCS_POINTER})"
+            f"holds {extent} and no recognisable model or tool call; {hint} ({DOCS_POINTER})"
         )
     notes = [Note(kind="several-traces", count=len(runs))] if len(runs) > 1 else []
     runs = runs or traces
@@ -65,7 +65,10 @@ def read_spans(
 
 
 def _is_run_without_calls(trace: Trace) -> bool:
-    """A case whose agent crashed at once must not drop out of the comparison."""
+    """Return whether a trace without calls is still a case's run.
+
+    A case whose agent crashed at once must not drop out of the comparison.
+    """
     root = trace.spans[0]
     crashed = root.failed and root.kind != "unknown"
     return bool(trace.case) and (crashed or any(span.kind == "agent" for span in trace.spans))

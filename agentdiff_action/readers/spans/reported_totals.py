@@ -6,7 +6,7 @@ from agentdiff_action.readers.spans.span import Span, ancestors_of, nearest_ance
 
 
 def wrappers_tokens(spans: list[Span]) -> int | None:
-    """The run's total by its outermost spans with usage, if they cover every model call."""
+    """Return the run's total by its outermost spans with usage, if they cover every model call."""
     total = 0
     covered: set[Span] = set()
     for span in spans:
@@ -23,7 +23,7 @@ def wrappers_tokens(spans: list[Span]) -> int | None:
 
 
 def unlisted_tokens(spans: list[Span]) -> int:
-    """The usage of agents whose model calls have no spans, such as one behind another's API."""
+    """Return the tokens of agents whose model calls have no spans, as behind an API."""
     agents = [span for span in spans if span.kind == "agent" and span.usage]
     models = [span for span in spans if span.kind == "model"]
     if not agents or not models:

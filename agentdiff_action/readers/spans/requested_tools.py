@@ -41,7 +41,10 @@ def _listed_calls(message: Json) -> list[ToolCall]:
 
 
 def _part_as_calls(part: Json) -> list[ToolCall]:
-    """A span may keep a message's parts without the message."""
+    """Return the tool calls in one part of a message.
+
+    A span may keep a message's parts without the message.
+    """
     kind = part.get("type")
     if kind == "tool_use":
         return anthropic.tool_calls({"content": [part]})

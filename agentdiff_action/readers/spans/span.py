@@ -39,8 +39,8 @@ class Span(Struct, eq=False):
 
     start_ms: float | None = None
     end_ms: float | None = None
-    start_lacks_zone: bool = False
-    end_lacks_zone: bool = False
+    start_has_no_zone: bool = False
+    end_has_no_zone: bool = False
     clock_fault: Hint | None = None
 
     # Who recorded it, as far as the file says.
@@ -117,7 +117,7 @@ def by_parent(spans: Iterable[Span]) -> dict[Span | None, list[Span]]:
 
 
 def roots_of(spans: list[Span]) -> dict[Span, Span]:
-    """For each span, the topmost one in the file above it, or itself."""
+    """Map each span to the topmost one above it in the file, or to itself."""
     roots: dict[Span, Span] = {}
     for span in spans:
         roots[span] = roots[span.parent] if span.parent else span
@@ -125,7 +125,7 @@ def roots_of(spans: list[Span]) -> dict[Span, Span]:
 
 
 def nearest_ancestors(spans: list[Span], *kinds: SpanKind) -> dict[Span, Span]:
-    """For each span that lies beneath one of these kinds, the closest such."""
+    """Map each span that lies beneath one of these kinds to the closest such ancestor."""
     nearest: dict[Span, Span] = {}
     for span in spans:
         parent = span.parent
@@ -147,7 +147,7 @@ def ancestors_of(spans: Iterable[Span]) -> set[Span]:
 
 
 def by_start(spans: Iterable[Span]) -> list[Span]:
-    """In order of time, or as given where a time is missing."""
+    """Sort spans by their start, or keep their order if a time is missing."""
     listed = list(spans)
     if any(span.start_ms is None for span in listed):
         return listed

@@ -17,7 +17,7 @@ from agentdiff_action.readers.spans.span import (
 
 
 def ordered_calls(spans: list[Span]) -> list[Span]:
-    """By time, except that a sub-agent's steps follow the whole turn that started it.
+    """Return the calls by time, with a sub-agent's steps after the whole turn that started it.
 
     Parallel sub-agents would otherwise interleave differently on every run.
     """
@@ -54,7 +54,10 @@ def _turns(calls: list[Span]) -> Iterator[list[Span]]:
 
 
 def _without_resumed(turn: list[Span], roots: dict[Span, Span]) -> list[Span]:
-    """A tool that paused for a person runs again on resuming, and is still one call."""
+    """Drop the first attempt of each resumed tool call.
+
+    A tool that paused for a person runs again on resuming, and is still one call.
+    """
     if len(turn) < 2 or (len(turn) == 2 and turn[0].kind == "model"):
         return turn
     completed = {(span.name, span.fingerprint): span for span in turn if not span.paused}
@@ -76,7 +79,7 @@ def _without_resumed(turn: list[Span], roots: dict[Span, Span]) -> list[Span]:
 
 
 def to_steps(calls: list[Span], spanless: dict[Span, list[RequestedTool]]) -> list[Step]:
-    """The calls' steps, and one for each tool that was asked for and has no span."""
+    """Return the calls' steps, and one for each tool that was asked for and has no span."""
     tools_in = by_parent(span for span in calls if span.kind == "tool")
     steps: list[Step] = []
     for span in calls:

@@ -1,23 +1,20 @@
 """Usage as tracers keep it: in buckets of their own, or with a part left in the raw response."""
 
-from msgspec.structs import replace
-
 from agentdiff_action.json_values import Json, count, dig, embedded, first, mapping
 from agentdiff_action.model.run import Usage
-from agentdiff_action.providers.usage import read_usage, with_cache_from
+from agentdiff_action.providers.usage import read_usage, with_cache_from, with_service_tier
 
 
 def in_tier(usage: Usage, tier: object) -> Usage:
-    if usage.service_tier != "standard":
-        return usage
-    match tier:
-        case "flex" | "priority" | "batch" | "fast" | "ultrafast":
-            return replace(usage, service_tier=tier)
-    return usage
+    """Return the usage in this tier, unless it already names one."""
+    return with_service_tier(usage, tier) if usage.service_tier == "standard" else usage
 
 
 def with_vercel_metadata(usage: Usage, attributes: Json) -> Usage:
-    """Before version 6, the AI SDK gives Anthropic's and Bedrock's input without the cache."""
+    """Complete a usage from the provider's metadata.
+
+    Before version 6, the AI SDK gives Anthropic's and Bedrock's input without the cache.
+    """
     metadata = mapping(embedded(attributes.get("ai.response.providerMetadata")))
     usage = in_tier(usage, dig(metadata, "openai", "serviceTier"))
     own = mapping(first(metadata, "anthropic", "bedrock"))
@@ -40,7 +37,10 @@ def with_vercel_metadata(usage: Usage, attributes: Json) -> Usage:
 
 
 def langfuse_usage(listed: Json) -> Usage | None:
-    """Langfuse's buckets do not overlap: `input` leaves the cached input out."""
+    """Return the usage that Langfuse's buckets add up to.
+
+    Langfuse's buckets do not overlap: `input` leaves the cached input out.
+    """
     buckets = {
         key: count(value, "usageDetails") or 0
         for key, value in listed.items()

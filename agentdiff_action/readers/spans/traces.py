@@ -23,7 +23,7 @@ class Trace(Struct, kw_only=True, eq=False):
 
 
 def separate_runs(spans: list[Span]) -> list[Trace]:
-    """In order of time. Those without calls, such as the building of the agent, are among them."""
+    """Return the traces in order of time, including those without calls."""
     traces = sorted(map(_trace, _grouped(spans)), key=lambda trace: trace.start_ms)
     hosts = [trace for trace in traces if not trace.is_lone_call]
     runs = hosts.copy()
@@ -53,7 +53,10 @@ def _grouped(spans: list[Span]) -> list[list[Span]]:
 
 
 def _by_root(spans: list[Span]) -> list[list[Span]]:
-    """Without trace ids, each root that holds model calls begins a trace."""
+    """Group spans by their root.
+
+    Without trace ids, each root that holds model calls begins a trace.
+    """
     holders = ancestors_of(span for span in spans if span.kind == "model")
     trace_roots = {span for span in holders if not (span.parent_id or span.is_spare)}
     if len(trace_roots) < 2:
@@ -65,7 +68,10 @@ def _by_root(spans: list[Span]) -> list[list[Span]]:
 
 
 def _by_case(spans: list[Span]) -> list[list[Span]]:
-    """A test runner may put a whole suite in one trace. The outermost name is the case's."""
+    """Group spans by the case that they name.
+
+    A test runner may put a whole suite in one trace. The outermost name is the case's.
+    """
     if not any(span.case for span in spans):
         return [spans]
     namers: dict[Span, Span] = {}
@@ -108,7 +114,7 @@ def _trace(spans: list[Span]) -> Trace:
 
 
 def _host_of(call: Trace, hosts: list[Trace]) -> Trace | None:
-    """The trace that was open when a lone call began, and lacks calls of that kind itself."""
+    """Return the trace that was open when a lone call began, if it has no call of that kind."""
     opened = bisect_right(hosts, call.start_ms, key=lambda host: host.start_ms)
     candidates = [
         host

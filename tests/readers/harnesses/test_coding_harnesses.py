@@ -244,7 +244,7 @@ def test_an_sdk_conversation_is_one_run_named_by_its_folder():
     for sides in ("a", "b"), ("a/refund", "b/refund/base_state.json"):
         assert [case["name"] for case in compare(*sides)["cases"]] == ["refund"]
     Path("a/refund/events/event-00003-abcdef12.json").unlink()
-    assert "lacks events" in refusal("a")
+    assert "is missing events" in refusal("a")
 
 
 def test_openhands_events_that_stop_on_a_result_or_were_logged_twice():
