@@ -43,7 +43,7 @@ def is_real_error(error: object) -> bool:
 
 
 def result_failed(result: object) -> bool:
-    """Return whether what a tool returned says that it failed, whatever status the format gave it."""
+    """Return whether a tool's result says that it failed, whatever its status in the format."""
     if isinstance(result, str):
         if _FAILURE_TEXT.match(result) or result.endswith(_RETRY_PROMPT):
             return True
