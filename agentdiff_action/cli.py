@@ -14,7 +14,9 @@ import click
 from agentdiff_action import __version__, pipeline
 from agentdiff_action.analysis.pricing.price_list import PriceList
 from agentdiff_action.errors import SettingError, TraceError
+from agentdiff_action.history import HistoryError
 from agentdiff_action.model.cases import RunSet
+from agentdiff_action.model.history import StoredHistory
 from agentdiff_action.recorder.cli import record
 from agentdiff_action.reports.escaping import printable
 from agentdiff_action.reports.inspection import inspection_json, inspection_text
@@ -27,7 +29,23 @@ from agentdiff_action.sources.single_side import load_by_file
 
 _COLOURS = {"a": "blue", "b": "yellow", "error": "red"}
 _QUIET_SECONDS = 0.5  # work shorter than this needs no progress
-_LONGEST_MESSAGE = 2000
+_MAX_MESSAGE_CHARS = 2000
+
+_GATES = """\b
+Gates for --fail-on, separated by commas:
+  recommended     error, over-budget, regression, growth and spike. It also makes the
+                  defaults --watch cost,bad-runs and --tolerance 5%.
+  error           A case cannot be read, or another gate could not be checked.
+  over-budget     A run of B is over --budget.
+  regression      A watched total is worse by more than the tolerance, and not by chance.
+  growth          The prompt, the tool definitions or a tool's results grew.
+  spike           One case is far worse than its runs vary.
+  worse           A watched total is worse by more than the tolerance, even if by chance.
+  broke           A case passes in all of A's runs, and in none of B's.
+  unpaired        A case has runs on one side only.
+  a-wins, b-wins  That side wins more cases.
+  never           No gate.
+"""
 
 _Command = Callable[..., None]
 
@@ -42,9 +60,15 @@ def main() -> None:
 def commands() -> None:
     """Which of two agents runs the same tasks more efficiently, is it real, and why?
 
+    Record each agent's runs, or use the traces that your framework saves, and compare them.
+    Each command has its own --help.
+
     \b
     Example:
-      agentdiff-action compare runs/main runs/pr
+      agentdiff-action record runs/main --repeat 3 -- pytest evals
+      git switch my-change
+      agentdiff-action record runs/pr --repeat 3 -- pytest evals
+      agentdiff-action compare runs/main runs/pr --fail-on recommended
     """
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):  # Windows redirects in a legacy code page
@@ -52,87 +76,118 @@ def commands() -> None:
 
 
 def _reading_options(command: _Command) -> _Command:
-    forced = click.option("--format", metavar="NAME", help="The reader, where detection is wrong.")
+    forced = click.option(
+        "--format", metavar="NAME", help="The files' format, such as langgraph. Usually detected."
+    )
     split = click.option(
-        "--case-from", metavar="FIELD", help="Split a file of several runs, named by this field."
+        "--case-from",
+        metavar="FIELD",
+        help="In a file of several runs, the field or span attribute that names each one's case.",
     )
     return forced(split(command))
 
 
-@commands.command()
-@click.argument("sides", nargs=-1, metavar="[A B [C...]]")
+@commands.command(short_help="Compare two or more agents' runs, and give a verdict.", epilog=_GATES)
+@click.argument("sides", nargs=-1, metavar="[A] B [C...]")
+@click.option(
+    "--fail-on",
+    metavar="GATES",
+    multiple=True,
+    help="The gates that fail the check, listed below. The default is error,over-budget.",
+)
+@click.option(
+    "--watch",
+    metavar="MEASURES",
+    help="What the gates look at: any of steps, wasted (failed calls), tokens, latency, bad-runs "
+    "(failed or unfinished runs), cost and score. The default is the first five.",
+)
+@click.option(
+    "--tolerance",
+    metavar="AMOUNTS",
+    help="Ignore differences up to this: 5%, or 'tokens=2%, latency=500ms'. The default is 0%.",
+)
+@click.option(
+    "--budget",
+    metavar="LIMITS",
+    help="Limits for any one run of B: 'cost=$0.20, tokens=50k, steps=30, latency=1m'.",
+)
+@click.option(
+    "--data-branch",
+    metavar="NAME",
+    help="Take A from the runs that the Action stored on this branch. It is fetched from origin.",
+)
+@click.option(
+    "--comment-key",
+    metavar="KEY",
+    default="default",
+    help="The suite on that branch, if it has several.",
+)
 @click.option("--agent-a", metavar="PATH", help="A, given as an option.")
 @click.option("--agent-b", metavar="PATH", help="B, given as an option.")
 @click.option(
     "--cases",
     metavar="YAML",
-    help="Instead of A and B: a list of name, agent-a and agent-b, inline or in a file.",
+    help="In place of A and B, a list of cases, inline or in a file: "
+    "'[{name: refund, agent-a: old.json, agent-b: new.json}]'.",
 )
 @click.option(
     "--agents",
     metavar="YAML",
-    help="Instead of A and B: each agent's label and traces, the baseline first.",
-)
-@click.option("--label-a", metavar="NAME", help="A's name in the reports of --report-dir.")
-@click.option("--label-b", metavar="NAME", help="B's name in the reports of --report-dir.")
-@click.option("--working-directory", metavar="DIR", help="Where every relative path starts.")
-@_reading_options
-@click.option(
-    "--watch",
-    metavar="LIST",
-    help="The measures that the gates look at: steps, wasted, tokens, latency and bad-runs (the "
-    "default), cost, score.",
-)
-@click.option(
-    "--budget", metavar="LIMITS", help="For any one run of B: 'cost=$0.20, tokens=50k, latency=1m'."
-)
-@click.option(
-    "--tolerance", metavar="SHARE", help="Near values are equal: 5%, or 'tokens=2%, latency=500ms'."
-)
-@click.option(
-    "--fail-on",
-    metavar="LIST",
-    multiple=True,
-    help="Exit 1 on any of: error and over-budget (the default), unpaired, a-wins, b-wins, broke, "
-    "worse, regression, growth, spike. Or never.",
+    help="In place of A and B, labelled agents to rank, the baseline first: "
+    "'{now: runs/now, small: runs/small}'.",
 )
 @click.option(
     "--prices",
     metavar="YAML",
-    help="Models' prices, in dollars a million tokens, inline or in a file.",
+    help="Your own prices in dollars per million tokens, inline or in a file: "
+    "'my-model: {input: 0.2, output: 0.8}'.",
 )
-@click.option("--workers", metavar="N", help="Read with a pool of N threads.")
-@click.option(
-    "--template", metavar="FILE", help="A Jinja template for report.md and --output markdown."
-)
-@click.option("--report-dir", metavar="DIR", help="Write report.md, report.json and report.html.")
+@_reading_options
+@click.option("--working-directory", metavar="DIR", help="Where every relative path starts.")
+@click.option("--workers", metavar="N", help="Read at most N files at once.")
 @click.option(
     "--output",
     type=click.Choice(["text", "markdown", "json"], case_sensitive=False),
     default="text",
-    show_default=True,
-    help="What to print.",
+    help="What to print. The default is text.",
+)
+@click.option("--report-dir", metavar="DIR", help="Write report.md, report.json and report.html.")
+@click.option("--label-a", metavar="NAME", help="A's name in those reports.")
+@click.option("--label-b", metavar="NAME", help="B's name in those reports.")
+@click.option(
+    "--template", metavar="FILE", help="A Jinja template for report.md and --output markdown."
 )
 def compare(
-    sides: tuple[str, ...], output: str, fail_on: tuple[str, ...], **options: str | None
+    sides: tuple[str, ...],
+    output: str,
+    fail_on: tuple[str, ...],
+    comment_key: str,
+    **options: str | None,
 ) -> None:
-    """Score agent A against agent B. Each is a file, a folder or a pattern in quotes.
+    """Compare agent B with agent A, the baseline, and say what changed and why.
 
-    Three or more are ranked, and so are the agents of one harness file.
+    Each side is a file, a folder or a pattern in quotes. Runs pair by their test's name, or by
+    their file's. {case} in a pattern names the case, and its other wildcards match repeated runs.
+    PATH#AGENT picks one agent from a harness's results. Three or more sides are ranked.
 
     \b
     Examples:
-      agentdiff-action compare old.json new.json
-      agentdiff-action compare 'runs/crewai_*.json' 'runs/langgraph_*.json'
-      agentdiff-action compare 'main/{case}/*.json' 'pr/{case}/*.json' --fail-on regression
+      agentdiff-action compare runs/main runs/pr --fail-on recommended
+      agentdiff-action compare --data-branch agentdiff-data runs --fail-on recommended
+      agentdiff-action compare 'runs/crewai_*.json' 'runs/langgraph_*.json' --report-dir out
+      agentdiff-action compare 'main/{case}/*.json' 'pr/{case}/*.json' --budget tokens=50k
       agentdiff-action compare runs/current runs/small runs/large
 
-    Exits with 0 when done, 1 when --fail-on trips, and 2 on a wrong setting.
+    Exits with 0 on a pass, and with 1 if a gate trips, or if one could not be checked and the
+    gates include error. Exits with 2 on a wrong setting.
     """
     typed = _by_input_name(options)
     with _exit_on_wrong_setting():
         settings = Settings.parse(typed | _sides(sides, typed) | {"fail-on": ",".join(fail_on)})
-        result = pipeline.compare(settings, progress=_show_progress)
+        history = _stored_history(settings, comment_key)
+        if history:
+            settings = settings.with_default_labels(history.default_branch, "this change")
+        result = pipeline.compare(settings, memory=history, progress=_show_progress)
         report = _report(result, output)
         pipeline.write_reports(result, settings)
     for annotation in result.annotations:
@@ -144,7 +199,7 @@ def compare(
     sys.exit(1 if result.conclusion.failed else 0)
 
 
-@commands.command()
+@commands.command(short_help="Show how a trace or a run file is read.")
 @click.argument("files", nargs=-1, required=True, metavar="PATH...")
 @click.option("--json", "as_json", is_flag=True, help="Print a line of JSON for each run.")
 @_reading_options
@@ -154,8 +209,9 @@ def inspect(files: tuple[str, ...], as_json: bool, **options: str | None) -> Non
     A PATH is a file, a folder or a pattern in quotes.
 
     \b
-    Example:
+    Examples:
       agentdiff-action inspect runs/crewai_ny.json
+      agentdiff-action inspect runs --json
 
     Exits with 1 if any file cannot be read.
     """
@@ -185,7 +241,7 @@ def inspect(files: tuple[str, ...], as_json: bool, **options: str | None) -> Non
 commands.add_command(record)
 
 
-@commands.command()
+@commands.command(short_help="Save traces as one run file, to use as a baseline.")
 @click.argument("traces")
 @click.argument("file", type=click.Path(path_type=Path))
 @_reading_options
@@ -197,6 +253,7 @@ def snapshot(traces: str, file: Path, **options: str | None) -> None:
     \b
     Example:
       agentdiff-action snapshot 'runs/{case}/*.json' baseline.json
+      agentdiff-action compare baseline.json 'runs/{case}/*.json'
 
     Exits with 1, and writes nothing, if any trace cannot be read.
     """
@@ -215,7 +272,7 @@ def snapshot(traces: str, file: Path, **options: str | None) -> None:
 def _exit_on_wrong_setting() -> Iterator[None]:
     try:
         yield
-    except SettingError as error:
+    except (SettingError, HistoryError) as error:
         _tell("Error", str(error))
         sys.exit(2)
 
@@ -232,7 +289,10 @@ def _loader(options: dict[str, str | None]) -> Loader:
 
 
 def _sides(sides: tuple[str, ...], typed: dict[str, str | None]) -> dict[str, str]:
-    if len(sides) == 2 or (len(sides) == 1 and typed["agent-b"]):
+    """Return the inputs that the positional arguments stand for."""
+    if len(sides) == 1 and typed["data-branch"]:
+        given = {"agent-b": sides[0]}
+    elif len(sides) == 2 or (len(sides) == 1 and typed["agent-b"]):
         given = dict(zip(("agent-a", "agent-b"), sides, strict=False))
     elif len(sides) > 2:
         given = {"agents": json.dumps(_labelled(sides), ensure_ascii=False)}
@@ -243,6 +303,20 @@ def _sides(sides: tuple[str, ...], typed: dict[str, str | None]) -> dict[str, st
             "given twice; use A and B, or the options, but not both", setting=twice[0]
         )
     return given
+
+
+def _stored_history(settings: Settings, key: str) -> StoredHistory | None:
+    if not settings.data_branch:
+        return None
+    if settings.agent_a or settings.cases:
+        raise SettingError("it gives A, so give B alone", setting="data-branch")
+    from agentdiff_action.history.fetching import history_through_git
+
+    branch = settings.data_branch
+    history = history_through_git(branch=branch, key=key, cwd=settings.working_directory)
+    if history.baseline is None:
+        _tell("Warning", f"The branch {branch!r} has no baseline yet under the key {key!r}.")
+    return history
 
 
 def _labelled(sides: tuple[str, ...]) -> dict[str, str]:
@@ -286,7 +360,7 @@ def _show_progress(files: Iterator[RunSet], total: int) -> Iterator[RunSet]:
 
 
 def _paint(text: str, tone: Tone) -> str:
-    """`click.echo` takes the colours out again where the output is no terminal."""
+    """Colour the text. `click.echo` takes the colour out again unless it writes to a terminal."""
     if os.environ.get("NO_COLOR"):
         return text
     return click.style(
@@ -296,4 +370,4 @@ def _paint(text: str, tone: Tone) -> str:
 
 def _tell(level: str, message: str) -> None:
     tone: Tone = "strong" if level == "Warning" else "error"
-    click.echo(f"{_paint(f'{level}:', tone)} {printable(message, _LONGEST_MESSAGE)}", err=True)
+    click.echo(f"{_paint(f'{level}:', tone)} {printable(message, _MAX_MESSAGE_CHARS)}", err=True)

@@ -78,6 +78,7 @@ class Settings(Inputs):
     workers: int | None = Field(default=None, ge=1, description="a whole number from 1 up")
     template: Annotated[TemplateFile | None, loaded_by(load_template)] = None
     report_dir: Path | None = None
+    data_branch: str = ""
 
     @model_validator(mode="before")
     @classmethod
@@ -117,8 +118,11 @@ class Settings(Inputs):
             raise SettingError(problem, setting="label-a")
 
     def _check_sides(self) -> None:
-        sides = {"agent-a": self.agent_a, "agent-b": self.agent_b}
-        if self.cases and any(sides.values()):
+        if self.agents and self.data_branch:
+            problem = "it keeps one agent's runs, so it cannot go with agents"
+            raise SettingError(problem, setting="data-branch")
+        sides = {"agent-a": self.agent_a or self.data_branch, "agent-b": self.agent_b}
+        if self.cases and (self.agent_a or self.agent_b):
             problem = "give either cases, or agent-a and agent-b, but not both"
             raise SettingError(problem, setting="cases")
         if self.agents and (self.cases or any(sides.values())):
@@ -143,7 +147,6 @@ class LibrarySettings(Settings):
 class ActionSettings(Settings):
     """The inputs of the Action."""
 
-    data_branch: str = ""
     baseline: str = ""
     comment: Annotated[Literal["always", "on-failure", "never"], parsed_by(str.lower)] = Field(
         default="always", description="always, on-failure or never"
@@ -163,13 +166,9 @@ class ActionSettings(Settings):
     )
 
     def _check_sides(self) -> None:
-        if self.agents and self.data_branch:
-            problem = "it keeps one agent's runs, so it cannot go with agents"
-            raise SettingError(problem, setting="data-branch")
         if self.baseline and not self.data_branch:
             raise SettingError("it names stored runs, so it needs data-branch", setting="baseline")
         if self.baseline and (self.agent_a or self.cases):
             problem = "give either baseline, or A's traces, but not both"
             raise SettingError(problem, setting="baseline")
-        if not (self.data_branch and self.agent_b and not self.cases):
-            super()._check_sides()
+        super()._check_sides()

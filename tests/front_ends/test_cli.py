@@ -2,13 +2,22 @@
 
 import os
 import pty
+import re
+import shlex
 import subprocess
 import sys
 from contextlib import suppress
+from typing import get_args
 
 import pytest
-from support import EXAMPLE, TRACES, chat, cli, save
+from support import EXAMPLE, TRACES, chat, cli, compare, save
 from support.example import MARKDOWN, SUMMARY
+from support.fake_github_git import GitBackedGitHub
+from support.fake_github_jobs import DATA, Jobs
+
+from agentdiff_action.cli import commands
+from agentdiff_action.model.measures import MEASURES
+from agentdiff_action.model.rules import GateName
 
 SIDES = (EXAMPLE / "a", EXAMPLE / "b")
 
@@ -21,9 +30,39 @@ def test_each_output_is_the_librarys():
     )
 
 
-@pytest.mark.parametrize("command", [(), ("compare",), ("inspect",)])
-def test_help_shows_an_example(command):
-    assert "Example" in cli(*command, "--help").stdout
+@pytest.mark.parametrize("name", ["", *commands.commands])
+def test_help_has_examples_that_the_commands_accept(name):
+    lines = cli(*name.split(), "--help").stdout.splitlines()
+    examples = [shlex.split(line)[1:] for line in lines if line.startswith("    agentdiff-action ")]
+    assert examples
+    for used, *arguments in examples:
+        commands.commands[used].make_context(used, arguments)
+
+
+def test_help_explains_every_gate_and_names_every_measure():
+    options, gates = cli("compare", "--help").stdout.split("Gates for --fail-on")
+    assert all(re.search(rf"^    (\S+, )?{name}\b", gates, re.M) for name in get_args(GateName))
+    assert all(name in options for name in MEASURES)
+
+
+def test_the_data_branch_gives_a_and_its_label(tmp_path, monkeypatch):
+    with GitBackedGitHub(tmp_path / "repository.git") as github:
+        for name in ("GITHUB_API_URL", "GITHUB_GRAPHQL_URL"):
+            monkeypatch.setenv(name, github.environment[name])
+        Jobs(github).push(tokens=100, inputs={"comment-key": "shop"})
+        origin = github.repository.folder.as_uri()
+        subprocess.run(["git", "clone", "--quiet", origin, "clone"], check=True)
+        save("clone/runs/ny.json", chat(tokens=300))
+        stored = ("--data-branch", DATA, "runs", "--working-directory", "clone")
+        report = compare(*stored, "--comment-key", "shop")
+        first = cli("compare", *stored)
+    assert (report["label_a"], report["label_b"], report["winner"]) == ("main", "this change", "a")
+    assert (first.exit_code, "no baseline yet" in first.stderr) == (0, True)
+
+
+def test_a_data_branch_outside_a_checkout_exits_2():
+    result = cli("compare", "--data-branch", DATA, SIDES[1])
+    assert (result.exit_code, "origin" in result.stderr) == (2, True)
 
 
 @pytest.mark.parametrize(
@@ -38,6 +77,7 @@ def test_help_shows_an_example(command):
         (("--template", "gone.j2"), ("template", "'gone.j2'")),
         (("--report-dir", "file/out"), ("report-dir", "cannot be written")),
         (("--cases", "[{name: x, agent-a: a, agent-b: b}]"), ("cases", "not both")),
+        (("--data-branch", "data"), ("data-branch", "B alone")),
         (("--label-a", "B"), ("label-a", "two names")),
         (("third.json",), ("agents", "'third.json' matches no")),
         (("--agents", "out.json"), ("agents", "alone")),
