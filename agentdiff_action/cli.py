@@ -187,7 +187,7 @@ def compare(
         history = _stored_history(settings, comment_key)
         if history:
             settings = settings.with_default_labels(history.default_branch, "this change")
-        result = pipeline.compare(settings, memory=history, progress=_show_progress)
+        result = pipeline.compare(settings, history=history, progress=_show_progress)
         report = _report(result, output)
         pipeline.write_reports(result, settings)
     for annotation in result.annotations:

@@ -23,7 +23,9 @@ SIDES = (EXAMPLE / "a", EXAMPLE / "b")
 
 
 def test_each_output_is_the_librarys():
-    assert cli("compare", *SIDES).stdout == SUMMARY + "\n"
+    text = cli("compare", *SIDES).stdout
+    assert text.startswith(SUMMARY + "\n")
+    assert text.splitlines()[-1].startswith("Verdict: pass")
     assert (
         cli("compare", "--agent-a", SIDES[0], "--agent-b", SIDES[1], "--output", "markdown").stdout
         == MARKDOWN + "\n"
