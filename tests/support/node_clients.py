@@ -142,7 +142,7 @@ if "SKIP" in os.environ:
     hooks = Hooks(environment={"AGENTDIFF_ONLY": os.path.abspath(os.environ["SKIP"])})
 done = execute_once(sys.argv[1:], case=None, ignore_models=[], signals=[], hooks=hooks)
 os.makedirs("runs", exist_ok=True)
-open("runs/answered.json", "wb").write(runfile.encode(done.runs))
+open("runs/answered.json", "w").write(runfile.encode(done.runs))
 sys.exit(done.status)
 """
 
