@@ -157,7 +157,7 @@ def test_node_test_gives_each_test_its_calls_and_its_result(model):
         "holds > twin": (1, True),
         "holds > twin (2)": (1, False),
         "answers lookup": (1, True),
-        "answers #28870bd5": (1, True),
+        "answers text-28870bd5": (1, True),
     }
 
 

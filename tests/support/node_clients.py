@@ -1,10 +1,15 @@
 """Node agents for each HTTP client, and a `record` that answers their calls."""
 
+import atexit
 import re
+import shutil
 import socket
 import subprocess
 import sys
+import tempfile
 from contextlib import contextmanager
+from functools import cache
+from pathlib import Path
 
 from support import save
 from support.clients import EXPECTED_CALLS, node_agent
@@ -145,6 +150,15 @@ os.makedirs("runs", exist_ok=True)
 open("runs/answered.json", "w").write(runfile.encode(done.runs))
 sys.exit(done.status)
 """
+
+
+@cache
+def install_packages(*packages):
+    """Return a node_modules folder that has these packages. It lasts until the tests end."""
+    home = tempfile.mkdtemp(prefix="agentdiff-npm-")
+    atexit.register(shutil.rmtree, home, ignore_errors=True)
+    subprocess.run(["npm", "install", "--silent", "--prefix", home, *packages], check=True)
+    return Path(home, "node_modules")
 
 
 def agent_with(client, source, node="node"):

@@ -1,7 +1,8 @@
 // One HTTP call, as every tap reports it: the request, the reply's head, its data and its end.
 "use strict";
 
-const { NO_BODY, ask, nowMs, tell } = require("./channel.cjs");
+const { isAnyArrayBuffer } = require("node:util").types;
+const { NO_BODY, ask, hasAnswers, nowMs, tell } = require("./channel.cjs");
 const { currentOwner } = require("./environment.cjs");
 const { reportSilentRunner } = require("./runner.cjs");
 
@@ -12,8 +13,12 @@ const REPLY_HEADERS = /^(content-type|x-ms-served-model|x-amzn-errortype|x-amzn-
 const receiving = new Set();
 let callCount = 0;
 
-/** Return whether this could be a model call, or a poll for one that runs in the background. */
+/**
+ * Return whether this could be a model call, or a poll for one that runs in the background.
+ * When `record` gives answers, it decides about every request, so that none reaches a provider.
+ */
 function isWatched(method, url) {
+  if (hasAnswers) return method !== "CONNECT";
   return method === "POST" || (method === "GET" && url.includes("/responses/"));
 }
 
@@ -34,7 +39,7 @@ class Call {
   /** Create it in the caller's async context, which decides its case. */
   constructor(method, url) {
     this.#fields = { call: this.#id, at_ms: nowMs(), method, url, ...currentOwner() };
-    reportSilentRunner(this.#fields);
+    if (method === "POST") reportSilentRunner(this.#fields);
   }
 
   get isOpen() {
@@ -104,6 +109,22 @@ function flushAtExit() {
   process.on("exit", () => receiving.forEach((call) => call.flush()));
 }
 
+/**
+ * Return the bytes of a body that is given whole, if it could be a JSON object. They are empty for
+ * JSON that cannot be read, such as a stream, since the reply still counts.
+ */
+function jsonInMemory(body, type, encoding) {
+  const bytes = bytesInMemory(body);
+  const isUnread = !bytes || bytes.length > MAX_REQUEST_BYTES;
+  if (isUnread) return type.includes("json") ? NO_BODY : undefined;
+  return bytes.length > 0 && couldBeJson(bytes, encoding) ? bytes : undefined;
+}
+
+function bytesInMemory(body) {
+  if (ArrayBuffer.isView(body)) return Buffer.from(body.buffer, body.byteOffset, body.byteLength);
+  return typeof body === "string" || isAnyArrayBuffer(body) ? Buffer.from(body) : undefined;
+}
+
 /** A request's body, as it is written in pieces. It keeps nothing that cannot be JSON. */
 class RequestBody {
   #chunks = [];
@@ -133,4 +154,4 @@ class RequestBody {
   }
 }
 
-module.exports = { Call, MAX_REQUEST_BYTES, RequestBody, couldBeJson, isWatched };
+module.exports = { Call, MAX_REQUEST_BYTES, RequestBody, bytesInMemory, isWatched, jsonInMemory };

@@ -5,7 +5,9 @@ const { existsSync, readFileSync } = require("node:fs");
 const path = require("node:path");
 const { quietly } = require("./patching.cjs");
 
-const PLAIN_VALUE = /^[\w.+-]{0,24}$/;
+// The rule for free text is that of `model/case_names.py`.
+const PLAIN_VALUE = /^[\w.+:/-]{0,32}$/;
+const LONG_NUMBER = /^(?:[^A-Za-z0-9]*\d){7,}[^A-Za-z0-9]*$/; // a phone or an account
 // The string that opens a call of `test`, `describe` or their kin, or of what `each(...)` returns.
 const TITLE_IN_SOURCE =
   /(?:\b(?:[xf]?it|\w*(?:test|describe|suite|eval)\w*)(?:\.\w+)*|[)`])\s*\(\s*(["'`])((?:\\.|(?!\1)[^\\])*)\1/gi;
@@ -45,13 +47,13 @@ class CaseNames {
     for (const { parts } of this.#templates) {
       const values = valuesBetween(parts, title);
       if (!values) continue;
-      const kept = values.map(standIn);
+      const kept = values.map(withoutFreeText);
       // Where a separator also occurs in a prompt, its first word would pass for a name.
       const isAmbiguous = parts.slice(1, -1).some((part) => values.join("\0").includes(part));
-      if (isAmbiguous) return `${parts[0]}${digest(title)}`;
+      if (isAmbiguous) return `${parts[0]}${standIn(title)}`;
       return parts.map((part, index) => part + (kept[index] ?? "")).join("");
     }
-    return standIn(title);
+    return withoutFreeText(title);
   }
 }
 
@@ -89,14 +91,16 @@ function valuesBetween(parts, title) {
   return values;
 }
 
-/** Return a value as it is if it looks like a name, and else a short digest of it. */
-function standIn(value) {
+/** Return a value as it is if it looks like a name, and else a stand-in. */
+function withoutFreeText(value) {
   const unquoted = value.replace(/^(["'])(.*)\1$/s, "$2"); // as a runner prints `$name`
-  return PLAIN_VALUE.test(unquoted) ? unquoted : digest(value);
+  const isName = PLAIN_VALUE.test(unquoted) && !unquoted.includes("//");
+  return isName && !LONG_NUMBER.test(unquoted) ? unquoted : standIn(value);
 }
 
-function digest(text) {
-  return `#${require("node:crypto").createHash("sha256").update(text).digest("hex").slice(0, 8)}`;
+function standIn(text) {
+  const digest = require("node:crypto").createHash("sha256").update(text).digest("hex");
+  return `text-${digest.slice(0, 8)}`;
 }
 
 module.exports = { CaseNames };

@@ -3,13 +3,18 @@
 
 const { isAbsolute } = require("node:path");
 const { fileURLToPath } = require("node:url");
+const { stripVTControlCharacters } = require("node:util");
 
 const FRAME = /^\s+at (?:async )?(?:[^(]*\()?(.+?):(\d+):\d+\)?$/;
 const CHECK_FAILED = /Assertion|^JestExtendError$|^(Test|Hook)TimeoutError$/;
-// Where a runner itself raises a plain Error: a timeout, a snapshot, `expect.assertions`.
+// A runner raises a plain Error for some checks: a timeout, a snapshot, `expect.assertions`.
 const RUNNER_FILE = /[\\/]node_modules[\\/](@?vitest|@jest|jest-[\w-]+|expect|chai)[\\/]/;
-const RUNNER_MESSAGE =
-  /^((Test|Hook) timed out|thrown: "Exceeded timeout|Snapshot `|expected (any )?number of assertion|expect\.(has)?[aA]ssertions|Failing test passed|Expect test to fail)/;
+const RUNNER_MESSAGES = [
+  /^(Test|Hook) timed out|Exceeded timeout of \d/,
+  /^Snapshot `/,
+  /^expected (any )?number of assertion|^expect\.(assertions|hasAssertions)/,
+  /^Failing test passed|^Expect test to fail/,
+];
 
 /** Return `{exception, frames}` for the first error that is no failed check, if there is one. */
 function describeCrash(errors) {
@@ -18,14 +23,12 @@ function describeCrash(errors) {
 }
 
 function isFailedCheck(error) {
-  if (typeof error !== "object" || error === null) return /^Exceeded timeout/.test(String(error));
   const [innermostFile = ""] = framesOf(error).at(-1) ?? [];
-  const message = require("node:util").stripVTControlCharacters(String(error.message));
+  const message = stripVTControlCharacters(String(error?.message ?? error));
   return (
-    CHECK_FAILED.test(`${error.name}`) ||
-    "matcherResult" in error ||
-    ("actual" in error && "expected" in error && error.expected !== "undefined") ||
-    RUNNER_MESSAGE.test(message) ||
+    CHECK_FAILED.test(String(error?.name)) ||
+    "matcherResult" in Object(error) ||
+    RUNNER_MESSAGES.some((pattern) => pattern.test(message)) ||
     (classOf(error) === "Error" && RUNNER_FILE.test(innermostFile))
   );
 }
@@ -34,8 +37,8 @@ function isFailedCheck(error) {
 function classOf(error) {
   const { constructor, name } = Object(error);
   const serialized = /^Function<(.+)>$/.exec(typeof constructor === "string" ? constructor : "");
-  const candidates = [serialized?.[1], constructor?.name, name];
-  return candidates.find((each) => each && each !== "Object" && /^[\w$]{1,80}$/.test(each)) ?? "Error";
+  const isClassName = (text) => text && text !== "Object" && /^[\w$]{1,80}$/.test(text);
+  return [serialized?.[1], constructor?.name, name].find(isClassName) ?? "Error";
 }
 
 /** Return the stack's `[file, line]` pairs, the innermost last. */

@@ -14,6 +14,7 @@ if (isSupported && process.env.AGENTDIFF_RECORDER && !global[INSTALLED]) {
   [
     "./environment.cjs",
     "./taps/fetch.cjs",
+    "./taps/undici.cjs",
     "./taps/http.cjs",
     "./taps/http2.cjs",
     "./taps/websocket.cjs",

@@ -11,18 +11,11 @@ const { around, before, quietly } = require("../patching.cjs");
 
 const INTERPRETER = /^(node|bun|bunx|deno|npx|uvx|python[\d.]*|sh|bash|dash|zsh)$/;
 const SHELL_COMMAND_OPTION = /^(-\w*c|\/c)$/;
+const MAX_ARGUMENT_LENGTH = 4096;
 
 function install() {
-  // Every asynchronous way to start a child ends here, with the shell already in `args`.
   if (process.versions.bun) tapBun();
-  else {
-    before(childProcess.ChildProcess.prototype, "spawn", ([{ file, args }]) =>
-      report([file, ...args.slice(1)]),
-    );
-    before(childProcess, "execSync", ([line]) => reportShellLine(line));
-    before(childProcess, "execFileSync", reportSynchronous);
-    before(childProcess, "spawnSync", reportSynchronous);
-  }
+  else tapNode();
   threads.Worker = new Proxy(threads.Worker, {
     construct(Worker, [file, options, ...rest], subclass) {
       const variables = options?.env ? {} : variablesForChild();
@@ -31,6 +24,16 @@ function install() {
       return Reflect.construct(Worker, [file, given, ...rest], subclass);
     },
   });
+}
+
+function tapNode() {
+  // Every asynchronous way to start a child ends here, with the shell already in `args`.
+  before(childProcess.ChildProcess.prototype, "spawn", ([{ file, args }]) =>
+    report([file, ...args.slice(1)]),
+  );
+  before(childProcess, "execSync", ([line]) => reportShellLine(line));
+  before(childProcess, "execFileSync", reportSynchronous);
+  before(childProcess, "spawnSync", reportSynchronous);
 }
 
 // Bun's `child_process` is built on these two.
@@ -52,13 +55,14 @@ function reportSynchronous([file, ...rest]) {
   else report(words);
 }
 
-/** Report the program and, for an interpreter, its script. Other arguments may hold a prompt. */
+/** Report the program and its first argument, which for an interpreter is the script. */
 function report([file, ...args]) {
   const name = basename(file).replace(/\.(exe|cmd)$/i, "");
   const lineIndex = args.findIndex((word) => SHELL_COMMAND_OPTION.test(word)) + 1;
   if (/^((ba|da|z)?sh|cmd)$/.test(name) && lineIndex > 0) return reportShellLine(args[lineIndex]);
-  const script = INTERPRETER.test(name) && args.find((word) => /^[\w@./\\][^\n;()]*$/.test(word));
-  tell("spawn", { program: script ? `${name} ${script}` : name, ...currentOwner() });
+  const first = INTERPRETER.test(name) ? args.find((word) => !word.startsWith("-")) : args[0];
+  const program = first ? `${name} ${first.slice(0, MAX_ARGUMENT_LENGTH)}` : name;
+  tell("spawn", { program, ...currentOwner() });
 }
 
 /** Report each command of a shell's line. */

@@ -2,20 +2,25 @@
 "use strict";
 
 const { STATUS_CODES } = require("node:http");
-const { isAnyArrayBuffer } = require("node:util").types;
-const { Call, MAX_REQUEST_BYTES, RequestBody, couldBeJson, isWatched } = require("../calls.cjs");
+const {
+  Call,
+  MAX_REQUEST_BYTES,
+  RequestBody,
+  bytesInMemory,
+  isWatched,
+  jsonInMemory,
+} = require("../calls.cjs");
 const { NO_BODY, hasAnswers } = require("../channel.cjs");
-const { around, quietly, setHidden, whenLoaded } = require("../patching.cjs");
+const { around, quietly, setHidden } = require("../patching.cjs");
 
 const abandoned = new FinalizationRegistry((call) => call.abandon());
 
 function install() {
-  if (globalThis.fetch) tap(globalThis);
-  whenLoaded(/\/node_modules\/undici\/index\.js$/, (undici) => tap(undici.exports));
+  if (globalThis.fetch) tapFetch(globalThis);
 }
 
 /** Tap `library.fetch`, whose replies are of the class `library.Response`. */
-function tap(library) {
+function tapFetch(library) {
   around(library, "fetch", (proceed, [input, init]) => {
     const request = quietly(() => describe(input, init ?? {}));
     if (!request) return proceed();
@@ -35,37 +40,24 @@ function tap(library) {
 function describe(input, init) {
   const request = typeof input.url === "string" ? input : { url: String(input) };
   const method = String(init.method || request.method || "GET").toUpperCase();
-  if (!isWatched(method, request.url)) return undefined;
+  if (!/^https?:/i.test(request.url) || !isWatched(method, request.url)) return undefined;
   const given = init.headers || request.headers || {};
   const headers = new Headers(given.next ? {} : given); // an iterator can be read only once
   const encoding = headers.get("content-encoding") ?? "";
   const type = headers.get("content-type") ?? "";
   const body = method === "GET" ? NO_BODY : jsonBody(request, init.body, type, encoding);
   const signal = init.signal ?? request.signal;
-  return body && { method, url: request.url, encoding, body, signal };
+  return (body || hasAnswers) && { method, url: request.url, encoding, body, signal };
 }
 
-/**
- * Return the bytes of a body that could be a JSON object, or a promise of them. They are empty for
- * JSON that cannot be read, such as a stream, since the reply still counts.
- */
+/** Return the bytes of a body that could be a JSON object, or a promise of them. */
 function jsonBody(request, body, type, encoding) {
-  const unread = type.includes("json") ? NO_BODY : undefined;
-  const ifJson = (bytes) => {
-    if (!bytes || bytes.length > MAX_REQUEST_BYTES) return unread;
-    return bytes.length > 0 && couldBeJson(bytes, encoding) ? bytes : undefined;
-  };
   const read = (stream) => readJson(stream, encoding).catch(() => undefined);
   if (body instanceof Blob && `${type} ${body.type}`.includes("json")) return read(body.stream());
-  if (body) return ifJson(bytesInMemory(body));
+  if (body) return jsonInMemory(body, type, encoding);
   // A Request calls a string text/plain, unless it is told otherwise. Bun's names no type.
-  const isText = /json|text\/plain|^$/.test(type);
+  const isText = /json|text\/plain/.test(type) || (!type && process.versions.bun);
   return isText && request.body ? read(request.clone().body) : undefined;
-}
-
-function bytesInMemory(body) {
-  if (ArrayBuffer.isView(body)) return Buffer.from(body.buffer, body.byteOffset, body.byteLength);
-  return typeof body === "string" || isAnyArrayBuffer(body) ? Buffer.from(body) : undefined;
 }
 
 async function readJson(stream, encoding) {
@@ -91,8 +83,8 @@ function snapshot(init) {
 }
 
 async function answerOrSend(call, request, Response, send) {
-  const body = await request.body;
-  if (!body || request.signal?.aborted) return send();
+  const body = (await request.body) ?? NO_BODY;
+  if (request.signal?.aborted) return send();
   const answer = await call.ask(body, request.encoding).catch((cause) => {
     throw new TypeError("fetch failed", { cause });
   });
@@ -164,4 +156,4 @@ function withIdentityOf(original, copy) {
   return copy;
 }
 
-module.exports = { install };
+module.exports = { install, tapFetch };

@@ -67,9 +67,9 @@ class Watcher {
     body.add(...args);
     const isWhole = method === "end" || body.size >= this.#request.getHeader("content-length");
     this.#isBodyKnown = isWhole || !body.couldBeJson;
-    if (!body.couldBeJson) this.#held?.release();
-    else if (isWhole && this.#held) this.#held.settle(this.#call.ask(body.take(), body.encoding));
-    else if (isWhole) this.#call.tell(body.take(), body.encoding);
+    if (!this.#isBodyKnown) return;
+    if (this.#held) this.#held.settle(this.#call.ask(body.take(), body.encoding));
+    else if (body.couldBeJson) this.#call.tell(body.take(), body.encoding);
   }
 
   receive(response) {
@@ -78,7 +78,10 @@ class Watcher {
     call.reply(statusCode, Object.entries(headers), headers["content-encoding"]);
     if (!call.isOpen) return;
     // The parser pushes what arrives. Reading the stream ourselves would change its pace.
-    before(response, "push", ([chunk]) => (chunk ? call.data(chunk) : call.end(response.complete)));
+    before(response, "push", ([chunk]) => {
+      if (chunk) call.data(chunk);
+      else call.end(response.complete);
+    });
     response.once("close", () => call.end(false));
   }
 }

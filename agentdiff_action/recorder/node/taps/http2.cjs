@@ -17,8 +17,8 @@ function install() {
 }
 
 function tap(session, authority, held) {
-  around(session, "request", (proceed, [headers]) => {
-    const request = quietly(() => describe(authority, headers ?? {}));
+  around(session, "request", (proceed, [headers, options]) => {
+    const request = quietly(() => describe(authority, headers ?? {}, options));
     if (!request || session.closed || session.destroyed) {
       held?.connect();
       return proceed();
@@ -32,7 +32,7 @@ function tap(session, authority, held) {
 }
 
 /** Return what we need of a request, or undefined if it cannot be a part of a model call. */
-function describe(authority, headers) {
+function describe(authority, headers, options) {
   const header = (wanted) => {
     const name = Object.keys(headers).find((name) => name.toLowerCase() === wanted);
     return name === undefined ? "" : String(headers[name]);
@@ -41,13 +41,13 @@ function describe(authority, headers) {
   const { protocol = "https:", host } = origin;
   const url = `${protocol}//${header(":authority") || host}${header(":path") || "/"}`;
   const method = header(":method").toUpperCase() || "GET";
-  const isBinaryStream = /grpc|eventstream/.test(header("content-type"));
-  if (isBinaryStream || !isWatched(method, url)) return undefined;
-  return { method, url, encoding: header("content-encoding") };
+  if (header("content-type").includes("grpc") || !isWatched(method, url)) return undefined;
+  const hasBody = !(options?.endStream ?? ["DELETE", "GET", "HEAD"].includes(method));
+  return { method, url, hasBody, encoding: header("content-encoding") };
 }
 
-function watchRequest(stream, call, { encoding }) {
-  if (stream.writableEnded) return call.tell(NO_BODY, encoding);
+function watchRequest(stream, call, { encoding, hasBody }) {
+  if (!hasBody) return call.tell(NO_BODY, encoding);
   const body = new RequestBody(encoding);
   before(stream, "write", (args) => body.add(...args));
   before(stream, "end", (args) => {

@@ -11,7 +11,7 @@ const { around, before, setHidden } = require("../patching.cjs");
 const { setTimeout } = globalThis; // before a test can fake it
 
 const CONNECTION_EVENTS = ["connect", "localSettings", "remoteSettings"];
-const RELAYED_EVENTS = ["aborted", "continue", "frameError", "headers", "timeout", "trailers"];
+const RELAYED_EVENTS = ["aborted", "continue", "frameError", "response", "timeout", "trailers"];
 
 class HeldSession {
   #connect;
@@ -72,19 +72,21 @@ class HeldStream extends Duplex {
   #body;
   #send;
   #written = [];
+  #isWhole = false; // the request has been written to its end
+  #asking;
   #real;
   #timeoutMs;
   #onDecided;
   decided = new Promise((resolve) => (this.#onDecided = resolve));
   rstCode = NGHTTP2_NO_ERROR;
 
-  constructor(session, call, { method, encoding }, send) {
+  constructor(session, call, { encoding, hasBody }, send) {
     super();
     this.session = session;
     this.#call = call;
     this.#body = new RequestBody(encoding);
     this.#send = send;
-    if (method === "GET") this.end();
+    if (!hasBody) this.end();
   }
 
   close(code = NGHTTP2_NO_ERROR, callback = undefined) {
@@ -109,13 +111,14 @@ class HeldStream extends Duplex {
     if (this.#real) return void this.#real.write(chunk, () => done());
     this.#body.add(chunk);
     this.#written.push(chunk);
-    if (!this.#body.couldBeJson) this.#goOn();
+    if (!this.#body.couldBeJson) this.#askOnce();
     done();
   }
 
   _final(done) {
+    this.#isWhole = true;
     if (this.#real) this.#real.end();
-    else this.#ask().catch((error) => this.destroy(error));
+    else this.#askOnce();
     done();
   }
 
@@ -125,13 +128,14 @@ class HeldStream extends Duplex {
     done(error);
   }
 
+  #askOnce() {
+    this.#asking ??= this.#ask().catch((error) => this.destroy(error));
+  }
+
   async #ask() {
     const answer = await this.#call.ask(this.#body.take(), this.#body.encoding);
     if (this.destroyed) return this.#call.end(false);
-    if (!answer) {
-      this.#goOn();
-      return void this.#real?.end();
-    }
+    if (!answer) return this.#goOn();
     this.#onDecided();
     // On a turn of its own, so that what a listener throws is not taken for a network error.
     setTimeout(() => {
@@ -153,7 +157,7 @@ class HeldStream extends Duplex {
   }
 
   #relay(real) {
-    for (const event of ["response", ...RELAYED_EVENTS]) {
+    for (const event of RELAYED_EVENTS) {
       real.on(event, (...args) => this.emit(event, ...args));
     }
     real.on("data", (chunk) => this.push(chunk) || real.pause());
@@ -169,6 +173,7 @@ class HeldStream extends Duplex {
     });
     if (this.#timeoutMs) real.setTimeout(this.#timeoutMs);
     for (const chunk of this.#written.splice(0)) real.write(chunk);
+    if (this.#isWhole) real.end();
   }
 }
 

@@ -45,11 +45,6 @@ class HeldRequest {
     return method === "end" ? this.#request : true; // with no socket, no "drain" would come
   }
 
-  /** Let the request go on to the network. */
-  release() {
-    takeConnection(this.#request)?.();
-  }
-
   /** Wait for `record`'s answer, and act on it. */
   async settle(pendingAnswer) {
     const request = this.#request;
@@ -69,7 +64,7 @@ class HeldRequest {
   #goOn() {
     const writes = this.#delayedWrites ?? [];
     this.#delayedWrites = undefined;
-    this.release();
+    takeConnection(this.#request)?.();
     for (const write of writes) write();
   }
 
