@@ -229,9 +229,11 @@ def check_let_go_on(model, agent):
         model.may_go_on.release()  # for the call that timed out
         asked = record_with_hooks(model, agent, CLOSED_URL=closed_url)
     assert (bare.returncode, asked.returncode) == (0, 0), asked.stderr
-    assert re.sub(r'"created": \d+', "", asked.stdout) == re.sub(r'"created": \d+', "", bare.stdout)
+    before, after = (re.sub(r'"created": \d+', "", done.stdout).split("\n") for done in (bare, asked))
+    assert after == before, set(after) ^ set(before)
     assert model.bodies == bare_bodies
-    assert {run.case: calls_of(run) for run in saved_runs()} == EXPECTED_CALLS
+    calls = {run.case: calls_of(run) for run in saved_runs()}
+    assert calls == EXPECTED_CALLS, calls
 
 
 @contextmanager

@@ -47,7 +47,7 @@ def test_an_answered_call_needs_no_network(model, client, node):
 def test_the_aws_sdk_is_answered_over_http2(model):
     agent = node_agent("""
         import { BedrockRuntimeClient, ConverseCommand } from "@aws-sdk/client-bedrock-runtime";
-        const client = new BedrockRuntimeClient();
+        const client = new BedrockRuntimeClient({ region: "us-east-1" });
         const messages_ = [{ role: "user", content: [{ text: "Hi" }] }];
         for (const _ of [1, 2]) {
           const reply = await client.send(new ConverseCommand({ modelId: "m", messages: messages_ }));
