@@ -13,8 +13,8 @@ from support.node_clients import (
     check_answered,
     check_let_go_on,
     meets_faults,
+    model_with_http2,
     record_with_hooks,
-    speaking_http2,
 )
 from support.recorded import FaultyModel, calls_of, finish, record, saved_runs, start
 
@@ -25,7 +25,7 @@ REPLY = {"object": "chat.completion", "choices": [{"message": {"content": "Store
 
 @pytest.fixture
 def model():
-    with FaultyModel() as started, speaking_http2(started):
+    with model_with_http2() as started:
         yield started
 
 
@@ -46,7 +46,9 @@ def test_an_answered_call_needs_no_network(model, client):
 
 @pytest.mark.parametrize("client", CLIENTS)
 def test_a_call_fails_if_record_cannot_be_asked(model, client):
-    agent = agent_with(client, "await open(url(), PLAIN).catch((e) => console.log((e.cause ?? e).code));")
+    agent = agent_with(
+        client, "await open(url(), PLAIN).catch((e) => console.log((e.cause ?? e).code));"
+    )
     gone = 'AGENTDIFF_RECORDER="key /nowhere/taps" exec "$@"'
     done = record_with_hooks(model, ["sh", "-c", gone, "sh", *agent])
     assert (done.stdout, model.bodies) == ("ECONNREFUSED\n", []), done.stderr

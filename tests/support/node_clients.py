@@ -13,7 +13,7 @@ from pathlib import Path
 
 from support import save
 from support.clients import EXPECTED_CALLS, node_agent
-from support.recorded import calls_of, finish, saved_runs, start
+from support.recorded import FaultyModel, calls_of, finish, saved_runs, start
 
 # Each defines `open(address, request, signal)`: a promise of the status, type and a Node stream.
 _HTTP = """
@@ -90,7 +90,7 @@ async function meet(name, address, request, { timeout, stopEarly } = {}) {
     for await (const chunk of body) {
       if (stopEarly) break;
       const isFirst = chunks.push(chunk) === 1;
-      if (isFirst && address.includes("paced")) await (await fetch(url())).text();
+      if (isFirst && /paced|torn/.test(address)) await (await fetch(url())).text();
     }
     if (stopEarly) await (await fetch(url())).text();
     const bytes = Buffer.concat(chunks);
@@ -122,7 +122,7 @@ const server = require("http2").createServer().on("stream", async (stream, { ":p
     if (stream.destroyed) return;
     const { connection, "transfer-encoding": _, ...headers } = reply.headers;
     stream.respond({ ":status": reply.statusCode, ...headers });
-    reply.on("error", () => setTimeout(() => stream.destroy(new Error()), 50)).pipe(stream);
+    reply.on("error", () => stream.destroy(new Error())).pipe(stream);
   });
   sent.on("error", () => {}).end(Buffer.concat(chunks));
 });
@@ -170,15 +170,30 @@ def meets_faults(client, node="node"):
 
 
 @contextmanager
-def speaking_http2(model):
-    """Put an HTTP/2 server in front of the model, at the address in the variable H2."""
-    command = ["node", "-e", _HTTP2_FRONT, model.url]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as front:
-        try:
-            model.environment["H2"] = front.stdout.readline().strip()
-            yield
-        finally:
-            front.kill()
+def model_with_http2():
+    """Yield a `FaultyModel` that also speaks HTTP/2, at the address in the variable H2."""
+    with FaultyModel() as model:
+
+        class TearsLater(model.RequestHandlerClass):
+            def answer_torn(self, body):
+                """Wait until the first chunk was read: a client may drop one that it still holds."""
+                content_type, (first, *_) = self.reply_to(body)
+
+                def chunks():
+                    yield first
+                    model.may_go_on.acquire(timeout=60)
+                    raise ConnectionError
+
+                self.send(200, content_type, chunks())
+
+        model.RequestHandlerClass = TearsLater
+        command = ["node", "-e", _HTTP2_FRONT, model.url]
+        with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as front:
+            try:
+                model.environment["H2"] = front.stdout.readline().strip()
+                yield model
+            finally:
+                front.kill()
 
 
 def record_with_hooks(model, command, **variables):
@@ -229,7 +244,9 @@ def check_let_go_on(model, agent):
         model.may_go_on.release()  # for the call that timed out
         asked = record_with_hooks(model, agent, CLOSED_URL=closed_url)
     assert (bare.returncode, asked.returncode) == (0, 0), asked.stderr
-    before, after = (re.sub(r'"created": \d+', "", done.stdout).split("\n") for done in (bare, asked))
+    before, after = (
+        re.sub(r'"created": \d+', "", done.stdout).split("\n") for done in (bare, asked)
+    )
     assert after == before, set(after) ^ set(before)
     assert model.bodies == bare_bodies
     calls = {run.case: calls_of(run) for run in saved_runs()}

@@ -12,10 +12,10 @@ from support.node_clients import (
     check_let_go_on,
     install_packages,
     meets_faults,
+    model_with_http2,
     record_with_hooks,
-    speaking_http2,
 )
-from support.recorded import FaultyModel, calls_of, record, saved_runs
+from support.recorded import calls_of, record, saved_runs
 
 BUN = "node_modules/.bin/bun"
 AGENTS = [(client, "node") for client in PACKAGE_CLIENTS] + [(client, BUN) for client in CLIENTS]
@@ -25,7 +25,7 @@ AGENTS = [(client, "node") for client in PACKAGE_CLIENTS] + [(client, BUN) for c
 def model():
     packages = install_packages("axios", "undici@6", "ws", "bun", "@aws-sdk/client-bedrock-runtime")
     Path("node_modules").symlink_to(packages)
-    with FaultyModel() as started, speaking_http2(started):
+    with model_with_http2() as started:
         yield started
 
 
@@ -55,7 +55,8 @@ def test_the_aws_sdk_is_answered_over_http2(model):
         }
     """)
     message = {"role": "assistant", "content": [{"text": "Stored."}]}
-    reply = {"output": {"message": message}, "usage": {"inputTokens": 5, "outputTokens": 2}}
+    usage = {"inputTokens": 5, "outputTokens": 2, "totalTokens": 7}
+    reply = {"output": {"message": message}, "stopReason": "end_turn", "usage": usage}
     done = record_with_hooks(model, agent, ANSWER=str(save("answer.json", reply)))
     assert (done.stdout, done.returncode) == ("Stored.\n" * 2, 0), done.stderr
     assert saved_runs()[0].tokens == 14

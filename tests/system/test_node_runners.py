@@ -195,5 +195,7 @@ def test_two_recordings_of_the_example_go_straight_into_compare(model):
         save("prompt.md", Path("prompt.md").read_text() + "Quote the page that you used.\n" * 12)
     report = compare("../main", "../longer")
     names = ["lookup", "refund", "returns", "weather"]
-    assert [case["name"] for case in report["cases"]] == [f"shop.test.ts::shop > {n}" for n in names]
+    assert [case["name"] for case in report["cases"]] == [
+        f"shop.test.ts::shop > {n}" for n in names
+    ]
     assert report["causes"][0]["kind"] == "instructions"

@@ -164,7 +164,8 @@ class HeldStream extends Duplex {
     real.on("end", () => this.push(null));
     real.on("error", (error) => {
       this.rstCode = real.rstCode;
-      this.destroy(error);
+      this.emit("error", error); // `destroy(error)` would let the session's error overtake it
+      this.destroy();
     });
     real.on("close", () => {
       this.rstCode = real.rstCode;
