@@ -77,7 +77,8 @@ def test_process_env_behaves_as_it_does_unrecorded(model):
 
         process.env.COUNT = 3;
         process.env.TZ = "Asia/Tokyo";
-        console.log(typeof process.env.COUNT, new Date(0).getHours(), "AGENTDIFF_CASE" in process.env);
+        const hasCase = "AGENTDIFF_CASE" in process.env;
+        console.log(typeof process.env.COUNT, new Date(0).getHours(), hasCase);
         console.log(structuredClone({ nested: [process.env] }).nested[0].COUNT);
         const source = "console.log(require('worker_threads').workerData.COUNT)";
         await once(new Worker(source, { eval: true, workerData: process.env }), "exit");

@@ -100,8 +100,10 @@ _AWKWARD_REQUESTS = """
     }
     await send((request) => Readable.from(text.match(/.{1,50000}/g)).pipe(request));
     await send((request) => request.once("socket", () => request.end(text)));
-    await send((request) => request.end(Buffer.from(text).toString("hex"), "hex"), { agent: false });
-    await send((request) => request.end(text), { createConnection: ({ host, port }) => net.connect(port, host) });
+    const hex = Buffer.from(text).toString("hex");
+    await send((request) => request.end(hex, "hex"), { agent: false });
+    const createConnection = ({ host, port }) => net.connect(port, host);
+    await send((request) => request.end(text), { createConnection });
 """
 
 
@@ -144,3 +146,15 @@ def test_a_crash_prints_the_same_stack_and_keeps_its_exit_status(model):
     assert "tool.cjs:1" in bare.stderr
     assert bare.stderr in tapped.stderr
     assert tapped.returncode == bare.returncode
+
+
+@pytest.mark.parametrize("client", CLIENTS)
+def test_an_upload_that_is_no_json_is_asked_about_and_goes_on_whole(model, client):
+    source = """
+        const { status, body } = await open(url("unknown"), "text ".repeat(100_000));
+        console.log(status, (await body.toArray()).length > 0);
+    """
+    done = record_with_hooks(model, agent_with(client, source))
+    assert (done.stdout, [len(body) for body in model.bodies]) == ("200 true\n", [500_002])
+    done = record_with_hooks(model, agent_with(client, source), ANSWER=str(save("a", REPLY)))
+    assert (done.stdout, len(model.bodies)) == ("200 true\n", 1), done.stderr

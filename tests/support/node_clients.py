@@ -176,7 +176,7 @@ def model_with_http2():
 
         class TearsLater(model.RequestHandlerClass):
             def answer_torn(self, body):
-                """Wait until the first chunk was read: a client may drop one that it still holds."""
+                """Wait until the first chunk was read, or a client might drop it."""
                 content_type, (first, *_) = self.reply_to(body)
 
                 def chunks():

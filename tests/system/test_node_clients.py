@@ -48,9 +48,9 @@ def test_the_aws_sdk_is_answered_over_http2(model):
     agent = node_agent("""
         import { BedrockRuntimeClient, ConverseCommand } from "@aws-sdk/client-bedrock-runtime";
         const client = new BedrockRuntimeClient({ region: "us-east-1" });
-        const messages_ = [{ role: "user", content: [{ text: "Hi" }] }];
+        const input = { modelId: "m", messages: [{ role: "user", content: [{ text: "Hi" }] }] };
         for (const _ of [1, 2]) {
-          const reply = await client.send(new ConverseCommand({ modelId: "m", messages: messages_ }));
+          const reply = await client.send(new ConverseCommand(input));
           console.log(reply.output.message.content[0].text);
         }
     """)

@@ -95,7 +95,7 @@ function valuesBetween(parts, title) {
 function withoutFreeText(value) {
   const unquoted = value.replace(/^(["'])(.*)\1$/s, "$2"); // as a runner prints `$name`
   const isName = PLAIN_VALUE.test(unquoted) && !unquoted.includes("//");
-  return isName && !LONG_NUMBER.test(unquoted) ? unquoted : standIn(value);
+  return isName && !LONG_NUMBER.test(unquoted) ? unquoted : standIn(unquoted);
 }
 
 function standIn(text) {
