@@ -13,6 +13,7 @@ const TEST_VARIABLES = new Map([
   ["AGENTDIFF_TEST_CASE", context.caseNamedInTest],
 ]);
 
+const realEnvironment = process.env;
 const proxies = new WeakSet();
 let agentProcess = process;
 
@@ -58,6 +59,25 @@ function variablesForChild() {
   return Object.fromEntries(names.map((name) => [name, agentProcess.env[name]]));
 }
 
+/** Return what `work` returns, with a child's variables where native code can read them. */
+function withRealVariables(work) {
+  const variables = Object.entries(variablesForChild());
+  const earlier = variables.map(([name]) => [name, realEnvironment[name]]);
+  setRealVariables(variables);
+  try {
+    return work();
+  } finally {
+    setRealVariables(earlier);
+  }
+}
+
+function setRealVariables(entries) {
+  for (const [name, value] of entries) {
+    if (value === undefined) delete realEnvironment[name];
+    else realEnvironment[name] = value;
+  }
+}
+
 /** Return the fields that tell `record` where a call or a child belongs, and mark that test. */
 function currentOwner() {
   const test = context.currentTest();
@@ -94,4 +114,5 @@ module.exports = {
   install,
   variablesForChild,
   watchEnvironmentOf,
+  withRealVariables,
 };

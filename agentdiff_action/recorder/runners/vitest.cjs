@@ -47,8 +47,10 @@ function addHooks(runner) {
 
 /** Name a suite's tests in the order of the file, and skip those that `record` does not want. */
 function nameAndSelect(task) {
-  if (task.tasks) task.tasks.forEach(nameAndSelect);
-  else if (casesToSkip().has(nameOf(task)) && task.mode !== "todo") task.mode = "skip";
+  if (task.tasks) return task.tasks.forEach(nameAndSelect);
+  if (!casesToSkip().has(nameOf(task)) || task.mode === "todo") return;
+  task.mode = "skip";
+  task.result = { state: "skip" }; // the reporters have been told its mode already
 }
 
 function nameOf(task) {

@@ -6,10 +6,11 @@ const childProcess = require("node:child_process");
 const { basename } = require("node:path");
 const threads = require("node:worker_threads");
 const { tell } = require("../channel.cjs");
-const { currentOwner, variablesForChild } = require("../environment.cjs");
+const { currentOwner, variablesForChild, withRealVariables } = require("../environment.cjs");
 const { around, before, quietly } = require("../patching.cjs");
 
 const INTERPRETER = /^(node|bun|bunx|deno|npx|uvx|python[\d.]*|sh|bash|dash|zsh)$/;
+const OPTION_WITH_VALUE = /^(-[CWXr]|--(conditions|import|loader|preload|require))$/;
 const SHELL_COMMAND_OPTION = /^(-\w*c|\/c)$/;
 const MAX_ARGUMENT_LENGTH = 4096;
 
@@ -17,12 +18,7 @@ function install() {
   if (process.versions.bun) tapBun();
   else tapNode();
   threads.Worker = new Proxy(threads.Worker, {
-    construct(Worker, [file, options, ...rest], subclass) {
-      const variables = options?.env ? {} : variablesForChild();
-      const inherits = Object.keys(variables).length > 0;
-      const given = inherits ? { ...options, env: { ...process.env, ...variables } } : options;
-      return Reflect.construct(Worker, [file, given, ...rest], subclass);
-    },
+    construct: (...args) => withRealVariables(() => Reflect.construct(...args)),
   });
 }
 
@@ -60,9 +56,14 @@ function report([file, ...args]) {
   const name = basename(file).replace(/\.(exe|cmd)$/i, "");
   const lineIndex = args.findIndex((word) => SHELL_COMMAND_OPTION.test(word)) + 1;
   if (/^((ba|da|z)?sh|cmd)$/.test(name) && lineIndex > 0) return reportShellLine(args[lineIndex]);
-  const first = INTERPRETER.test(name) ? args.find((word) => !word.startsWith("-")) : args[0];
+  const first = INTERPRETER.test(name) ? scriptIn(args) : args[0];
   const program = first ? `${name} ${first.slice(0, MAX_ARGUMENT_LENGTH)}` : name;
   tell("spawn", { program, ...currentOwner() });
+}
+
+function scriptIn(args) {
+  const isOptionValue = (index) => OPTION_WITH_VALUE.test(args[index - 1] ?? "");
+  return args.find((word, index) => !word.startsWith("-") && !isOptionValue(index));
 }
 
 /** Report each command of a shell's line. */
