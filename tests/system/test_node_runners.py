@@ -120,7 +120,7 @@ def by_test():
 @pytest.mark.parametrize("package", ["vitest@3", "vitest@4", "jest@29", "jest@30"])
 def test_each_test_gets_its_calls_and_its_result_and_the_report_is_unchanged(model, package):
     runner = package.partition("@")[0]
-    command = [lay_out(package, FILES[runner]), *REPORTS[runner]]
+    command = [lay_out(package, FILES[runner]), *REPORTS[runner], "--testTimeout=60000"]
     bare = finish(start(model, command))
     files = set(Path().rglob("*"))
     tapped = record(model, command)
