@@ -72,18 +72,18 @@ def conclude(comparison: Comparison) -> Conclusion:
             lead,
             *(fact for fact in rest if _needs_a_line(fact, lead, news) and fact != unread),
             *_unmeasured_with_no_gate(comparison),
-            *_context(comparison, lead),
+            *_context(comparison, lead, obstacles),
         ]
     )[1:]
+
+    statements = headline.explained_once([lead, *details], comparison)
 
     return Conclusion(
         comparison=comparison,
         verdict=verdict,
         blocks=verdict == "fail" or (verdict == "inconclusive" and must_be_checked),
-        headline=Headline(
-            lead=headline.explained(lead, comparison), besides=besides, unread=unread
-        ),
-        details=tuple(headline.explained(fact, comparison) for fact in details),
+        headline=Headline(lead=statements[0], besides=besides, unread=unread),
+        details=tuple(statements[1:]),
         spending=tuple(
             filter(None, (change_in_spending(comparison, m) for m in ("cost", "tokens")))
         ),
@@ -200,14 +200,17 @@ def _unmeasured_with_no_gate(comparison: Comparison) -> list[Obstacle]:
     return [*watched, *budget_obstacles(comparison)]
 
 
-def _context(comparison: Comparison, lead: Fact | Obstacle) -> Iterator[Fact]:
+def _context(
+    comparison: Comparison, lead: Fact | Obstacle, obstacles: Sequence[Obstacle]
+) -> Iterator[Fact]:
     """Yield what a reader should know of how the runs came about, and of the unwatched measures."""
     outcomes = comparison.outcomes
-    if not isinstance(lead, LostCases):
+    told = {type(obstacle) for obstacle in obstacles}
+    if LostCases not in told:
         yield from case_facts.interrupted_in(outcomes)
     if comparison.has_baseline and (comparison.tally.scored or comparison.runs_of_b):
         for one_sided in case_facts.one_sided_in(outcomes):
-            if not (isinstance(lead, MissingCases) and one_sided.side == "a"):
+            if one_sided.side == "b" or MissingCases not in told:
                 yield one_sided
     if renamed := case_facts.renamed_in(outcomes):
         yield renamed

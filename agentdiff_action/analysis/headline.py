@@ -20,7 +20,7 @@ from agentdiff_action.model.obstacles import Obstacle, OnlyEstimated, TooFewRuns
 from agentdiff_action.model.outcome import Outcome
 from agentdiff_action.model.totals import Growth
 
-MIN_UNWATCHED_RATIO = 1.5  # for a loss that is not watched to be worth a line
+MIN_UNWATCHED_RATIO = 1.75  # for a loss that is not watched to be worth a line
 
 _MIN_MAIN_SHARE = 1 / 3  # of a change, for a cause to be given as its reason
 _MIN_CASE_CHANGE = 0.02  # of a case's figure, for it to have a cause
@@ -100,6 +100,7 @@ def news_of(comparison: Comparison) -> list[Fact]:
                 for total in comparison.totals.values()
                 if total.measure != "latency" or total.b > total.a * MIN_UNWATCHED_RATIO
             ),
+            is_growth_repaid=comparison.growth is not None,
             all_unchanged=sources == {"unchanged"},
         )
     ]
@@ -120,6 +121,18 @@ def findings_to_report(comparison: Comparison) -> tuple[Finding, ...]:
 
 def explained(fact: Fact | Obstacle, comparison: Comparison) -> Statement:
     return Statement(fact=fact, causes=_causes_of(fact, comparison))
+
+
+def explained_once(found: Sequence[Fact | Obstacle], comparison: Comparison) -> list[Statement]:
+    """Explain each fact, but give no cause for two of them."""
+    statements = []
+    given: set[tuple[str, str]] = set()
+    for fact in found:
+        causes = [c for c in _causes_of(fact, comparison) if (c.kind, c.name) not in given]
+        # How many more calls one run made is news beside how many the suite makes.
+        given |= {(cause.kind, cause.name) for cause in causes if cause.kind != "calls"}
+        statements.append(Statement(fact=fact, causes=tuple(causes)))
+    return statements
 
 
 def _causes_of(fact: Fact | Obstacle, comparison: Comparison) -> tuple[Cause, ...]:

@@ -117,6 +117,7 @@ class NoChange(Struct, frozen=True, kw_only=True):
 
     within_tolerance: bool = False  # one did, but by less than the tolerance
     in_watched_only: bool = False  # one did that is not watched
+    is_growth_repaid: bool = False  # by fewer turns
     all_unchanged: bool = False  # replay showed that the agent sends the same requests
 
 

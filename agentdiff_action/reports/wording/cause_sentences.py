@@ -68,7 +68,7 @@ def cause_clause(cause: Cause, quoting: Quoting) -> str:
             return f"{billed} a {'higher' if costs_more else 'lower'} price"
         case "calls" if has_size:
             calls = counted(abs(cause.each), f"{'more' if adds_tokens else 'fewer'} model call")
-            return f"a run makes {calls}{' on average' if len(cause.cases) > 1 else ''}"
+            return f"a run makes {calls}{' on average' if cause.cases else ''}"
         case "calls":
             return f"some runs make {'more' if adds_tokens else 'fewer'} model calls"
         case "tool-definitions" if cause.is_new:
@@ -102,12 +102,13 @@ def finding_sentences(
     One that was `told` is only named, and with `is_advised` its next step is left out too.
     """
     comparison = conclusion.comparison
+    is_repaid = comparison.growth is not None and comparison.growth.outlook == "repaid"
     sentences = []
     advised = {cause.kind for cause in told if is_advised}
     for finding in conclusion.findings:
         cause = finding.cause
         said = finding_sentence(cause, comparison, quoting, is_told=cause in told)
-        if adds_to_the_bill(cause) and cause.kind not in advised:
+        if adds_to_the_bill(cause) and cause.kind not in advised and not is_repaid:
             advised.add(cause.kind)
             said += f" {next_step(cause)}"
         sentences.append(said)
@@ -183,6 +184,8 @@ def _lone_tools_sentence(comparison: Comparison, quoting: Quoting) -> str:
 def _label(kind: CauseKind, name: str, quoting: Quoting) -> str:
     if kind == "tool-definitions" and name:
         return f"the definition of {quoting.code(name)}"
+    if kind == "price" and name:
+        return f"the price of {quoting.code(name)}"
     return _LABELS[kind].format(name=quoting.code(name))
 
 

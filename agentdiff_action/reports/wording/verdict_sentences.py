@@ -200,7 +200,8 @@ def _headline(conclusion: Conclusion, quoting: Quoting, brevity: _Brevity) -> Wo
     if causes and brevity.with_cause:
         reason, told = main_reason(causes, quoting)
         if isinstance(fact, facts.NoChange):
-            said += f", though {reason}"
+            is_repaid = fact.is_growth_repaid
+            said += f": {reason}, but fewer turns repay it" if is_repaid else f", though {reason}"
         else:
             said += f"; {reason}" if isinstance(fact, Obstacle) else f": {reason}"
     return WordedHeadline(said + _unread(conclusion), told)
