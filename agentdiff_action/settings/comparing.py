@@ -2,15 +2,14 @@
 
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
 from itertools import chain
 from pathlib import Path
 from typing import Annotated, ClassVar, Literal, Self, get_args
 
-from pydantic import AfterValidator, Field, model_validator
-
 from agentdiff_action.errors import SettingError
-from agentdiff_action.model.cases import Side
+from agentdiff_action.model.cases import LETTERS, Side
 from agentdiff_action.model.causes import Rates
 from agentdiff_action.model.formats import FormatName
 from agentdiff_action.model.measures import MEASURES, MeasureName
@@ -23,9 +22,10 @@ from agentdiff_action.settings.file_inputs import (
     load_prices,
     load_template,
 )
-from agentdiff_action.settings.inputs import Inputs, input_name, loaded_by, parsed_by
+from agentdiff_action.settings.inputs import FromText, Inputs, input_name
 from agentdiff_action.settings.tolerance import parse_tolerance
 
+_ALLOWED_GATES = f"recommended, any of {', '.join(get_args(GateName))}, or never alone"
 _RECOMMENDED_GATES = ("error", "over-budget", "regression", "growth", "spike")
 _RECOMMENDED_DEFAULTS = {"watch": "cost, bad-runs", "tolerance": "5%"}
 
@@ -42,12 +42,17 @@ def _gate_names(text: str) -> list[str]:
     return list(dict.fromkeys(chain.from_iterable(expanded)))
 
 
-def _existing_folder(path: Path) -> Path:
-    if not os.path.isdir(path):  # unlike `Path.is_dir`, it never raises
-        raise ValueError(f"{str(path)!r} is not a folder; use one that exists")
-    return path
+def _existing_folder(text: str) -> Path:
+    if not os.path.isdir(text):  # unlike `Path.is_dir`, it never raises
+        raise ValueError(f"{text!r} is not a folder; use one that exists")
+    return Path(text)
 
 
+def _from_file(loader: Callable[[str, Path], object]) -> FromText:
+    return FromText(loader, may_name_a_file=True)
+
+
+@dataclass(frozen=True, kw_only=True)
 class Settings(Inputs):
     """The inputs that the CLI and the Action share."""
 
@@ -55,43 +60,37 @@ class Settings(Inputs):
 
     agent_a: str = ""
     agent_b: str = ""
-    cases: Annotated[tuple[ListedCase, ...], loaded_by(load_cases)] = ()
+    cases: Annotated[tuple[ListedCase, ...], _from_file(load_cases)] = ()
     # Each agent's traces by its label, or one side that holds all the agents.
-    agents: Annotated[dict[str, str] | str, loaded_by(load_agents)] = ""
-    label_a: str = "A"
-    label_b: str = "B"
-    working_directory: Annotated[Path, AfterValidator(_existing_folder)] = Path()
-    format: Annotated[FormatName | None, parsed_by(str.lower)] = None
+    agents: Annotated[dict[str, str] | str, _from_file(load_agents)] = ""
+    label_a: str = ""
+    label_b: str = ""
+    working_directory: Annotated[Path, FromText(_existing_folder)] = Path()
+    format: Annotated[FormatName | None, FromText(str.lower)] = None
     case_from: str = ""
-    watch: Annotated[tuple[MeasureName, ...], parsed_by(_words)] = Field(
-        default=(), description=f"any of {', '.join(MEASURES)}"
+    watch: Annotated[tuple[MeasureName, ...], FromText(_words)] = field(
+        default=(), metadata={"description": f"any of {', '.join(MEASURES)}"}
     )
-    budget: Annotated[Mapping[MeasureName, int | float], parsed_by(parse_budget)] = {}
-    tolerance: Annotated[Mapping[MeasureName, Tolerance], parsed_by(parse_tolerance)] = (
-        dict.fromkeys(MEASURES, Tolerance())
+    budget: Annotated[Mapping[MeasureName, int | float], FromText(parse_budget)] = field(
+        default_factory=dict
     )
-    fail_on: Annotated[tuple[GateName, ...], parsed_by(_gate_names)] = Field(
-        default=("error", "over-budget"),
-        description=f"recommended, any of {', '.join(get_args(GateName))}, or never alone",
+    tolerance: Annotated[Mapping[MeasureName, Tolerance], FromText(parse_tolerance)] = field(
+        default_factory=lambda: dict.fromkeys(MEASURES, Tolerance())
     )
-    prices: Annotated[Mapping[str, Rates], loaded_by(load_prices)] = {}
-    workers: int | None = Field(default=None, ge=1, description="a whole number from 1 up")
-    template: Annotated[TemplateFile | None, loaded_by(load_template)] = None
+    fail_on: Annotated[tuple[GateName, ...], FromText(_gate_names)] = field(
+        default=("error", "over-budget"), metadata={"description": _ALLOWED_GATES}
+    )
+    prices: Annotated[Mapping[str, Rates], _from_file(load_prices)] = field(default_factory=dict)
+    workers: int | None = field(
+        default=None, metadata={"ge": 1, "description": "a whole number from 1 up"}
+    )
+    template: Annotated[TemplateFile | None, _from_file(load_template)] = None
     report_dir: Path | None = None
     data_branch: str = ""
 
-    @model_validator(mode="before")
-    @classmethod
-    def _with_recommended_defaults(cls, given: dict[str, object]) -> dict[str, object]:
-        """Fill in an empty `watch` and `tolerance` under `fail-on: recommended`, as if typed."""
-        fail_on = given.get("fail-on")
-        if isinstance(fail_on, str) and "recommended" in _words(fail_on):
-            return {**_RECOMMENDED_DEFAULTS, **given}
-        return given
-
     @property
     def labels(self) -> dict[Side, str]:
-        return {"a": self.label_a, "b": self.label_b}
+        return {"a": self.label_a or LETTERS["a"], "b": self.label_b or LETTERS["b"]}
 
     @property
     def rules(self) -> Rules:
@@ -106,15 +105,19 @@ class Settings(Inputs):
 
     def with_default_labels(self, a: str, b: str) -> Self:
         """Return a copy with these labels in place of those not given, unless they would clash."""
-        defaults = {"label_a": a, "label_b": b}
-        unset = {name: defaults[name] for name in defaults.keys() - self.model_fields_set}
-        relabelled = self.model_copy(update=unset)
+        relabelled = replace(self, label_a=self.label_a or a, label_b=self.label_b or b)
         return self if relabelled.label_a == relabelled.label_b else relabelled
 
-    def check_together(self) -> None:
+    @classmethod
+    def _with_implied(cls, given: dict[str, str]) -> dict[str, str]:
+        """Fill in an empty `watch` and `tolerance` under `fail-on: recommended`, as if typed."""
+        is_recommended = "recommended" in _words(given.get("fail-on", ""))
+        return _RECOMMENDED_DEFAULTS | given if is_recommended else given
+
+    def _check_together(self) -> None:
         self._check_sides()
-        if self.label_a == self.label_b:
-            problem = f"{self.label_a!r} is label-b too; use two names"
+        if self.labels["a"] == self.labels["b"]:
+            problem = f"{self.labels['a']!r} is label-b too; use two names"
             raise SettingError(problem, setting="label-a")
 
     def _check_sides(self) -> None:
@@ -136,6 +139,7 @@ class Settings(Inputs):
             )
 
 
+@dataclass(frozen=True, kw_only=True)
 class LibrarySettings(Settings):
     """The options of `run_benchmark`, which runs inside someone else's program."""
 
@@ -143,26 +147,30 @@ class LibrarySettings(Settings):
 
     fail_on: tuple[GateName, ...] = ()
 
+    def model_copy(self, update: dict[str, tuple[ListedCase, ...]]) -> Self:
+        return replace(self, cases=update["cases"])
 
+
+@dataclass(frozen=True, kw_only=True)
 class ActionSettings(Settings):
     """The inputs of the Action."""
 
     baseline: str = ""
-    comment: Annotated[Literal["always", "on-failure", "never"], parsed_by(str.lower)] = Field(
-        default="always", description="always, on-failure or never"
+    comment: Annotated[Literal["always", "on-failure", "never"], FromText(str.lower)] = field(
+        default="always", metadata={"description": "always, on-failure or never"}
     )
-    comment_key: str = Field(
-        default="default", max_length=200, description="at most 200 characters"
+    comment_key: str = field(
+        default="default", metadata={"max_length": 200, "description": "at most 200 characters"}
     )
-    pr_number: int | None = Field(
-        default=None, ge=1, lt=10**18, description="a pull request's number, such as 12"
+    pr_number: int | None = field(
+        default=None,
+        metadata={"ge": 1, "lt": 10**18, "description": "a pull request's number, such as 12"},
     )
-    job_summary: bool = Field(default=True, description="true or false")
-    github_token: str = Field(
+    job_summary: bool = field(default=True, metadata={"description": "true or false"})
+    github_token: str = field(
         default="",
-        pattern="^[!-~]+$",
-        description="a token, with no spaces or line breaks",
         repr=False,
+        metadata={"pattern": "^[!-~]+$", "description": "a token, with no spaces or line breaks"},
     )
 
     def _check_sides(self) -> None:

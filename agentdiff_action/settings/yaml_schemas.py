@@ -17,7 +17,7 @@ from pydantic import (
 from agentdiff_action.model.causes import Rates
 from agentdiff_action.model.measures import MeasureName
 from agentdiff_action.settings.budget import parse_budget
-from agentdiff_action.settings.inputs import input_name, parsed_by
+from agentdiff_action.settings.inputs import input_name
 from agentdiff_action.settings.yaml_input import YamlInput
 
 _PRICE = re.compile(
@@ -27,7 +27,9 @@ _MIN_PRICE = 0.001  # anything lower is surely the price of one token
 _AGENTS_SHAPE = "each agent's label with its traces, such as small: runs/small, the baseline first"
 
 
-def _parse_price(typed: str) -> float:
+def _parse_price(typed: object) -> float:
+    if not isinstance(typed, str):
+        raise ValueError("a price must be one number, such as 0.2")
     number = _PRICE.fullmatch(typed.strip())
     if not number or 0 < float(number[1]) < _MIN_PRICE:
         raise ValueError(
@@ -52,7 +54,7 @@ def _parse_case_budget(value: object) -> object:
 
 _Text = Annotated[str, StringConstraints(strip_whitespace=True, pattern=r"^[^\x00]+$")]
 _Paths = Annotated[tuple[_Text, ...], BeforeValidator(_as_list)]
-_Price = Annotated[float, parsed_by(_parse_price)]
+_Price = Annotated[float, BeforeValidator(_parse_price)]
 
 
 class _Entry(BaseModel):

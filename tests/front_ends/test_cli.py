@@ -130,4 +130,4 @@ def test_a_plain_comparison_imports_only_what_it_needs():
     lines = subprocess.run(command, capture_output=True, text=True, check=True).stderr.splitlines()
     imported = {line.rpartition("|")[2].strip() for line in lines}
     assert "click" in imported
-    assert not imported & {"genai_prices", "jinja2", "requests", "yaml"}
+    assert not imported & {"genai_prices", "jinja2", "pydantic", "requests", "yaml"}

@@ -1,5 +1,7 @@
 """Inputs as text → settings, or an error that names the input, the fault and the fix."""
 
+import subprocess
+import sys
 from typing import get_args
 
 import pytest
@@ -91,3 +93,9 @@ def test_default_labels_replace_only_those_that_were_not_given(given, labels):
 
 def test_format_takes_the_name_of_every_reader():
     assert set(get_args(FormatName)) == {known.name for known in FORMATS}
+
+
+def test_the_settings_import_no_reader_and_no_heavy_library():
+    script = "import sys, agentdiff_action.settings.recording; print(*sys.modules)"
+    imported = subprocess.check_output([sys.executable, "-c", script], text=True).split()
+    assert not {"agentdiff_action.readers", "jinja2", "pydantic", "yaml"} & set(imported)
