@@ -19,14 +19,11 @@ _PROMPT_KEYS = {key for api in APIS for key in api.prompt_keys}
 _MODEL_KEYS = ("model", "model_id", "modelId", "model_name", "modelUri")
 _TELLING_KEYS = {*_PROMPT_KEYS, *_MODEL_KEYS} - {"message"}  # too many other requests have that
 _KEY_OF_A_CALL = re.compile(f'"(?:{"|".join(_TELLING_KEYS)})"'.encode())
-# These name a model and may report usage, and are no turn of a conversation.
+_NO_CALL = re.compile(r"/(embeddings|moderations|input_tokens|count[-_]tokens(:rawPredict)?)$")
+# More work that names a model and may report usage, and is no turn of a conversation.
 _OTHER_WORK = re.compile(
-    r"""[/:_-](?:
-        (?:batch)?embed\w* | (?:contextualized|multimodal)embeddings | re-?rank\w* | reranking
-      | moderations? | classif\w+ | score | ocr | input_tokens | count[-_]?tokens
-      | (?:de)?tokeniz\w+ | estimate-token-count | cachedContents
-    )(?::rawPredict)?$
-    | /(?:images|audio|videos|fine_tuning|batches|realtime|services/embeddings)(?:/|$)
+    r"""embed | re-?rank | moderat | tokeniz | count.?tokens | token.count | cachedContents
+      | /(?:classif\w+|score|ocr|images|audio|videos|fine_tuning|batches|realtime)(?:/|$)
     """,
     re.IGNORECASE | re.VERBOSE,
 )
@@ -60,7 +57,7 @@ class Decoded(Struct, frozen=True, kw_only=True):
 def could_be_model_call(url: str, request_body: bytes, request_encoding: str = "") -> bool:
     """Return whether a request is worth decoding. This is a quick test, which errs towards yes."""
     path = _path(_address(url))
-    if _OTHER_WORK.search(path):
+    if _NO_CALL.search(path):
         return False
     if request_encoding or _POLL.search(path) or _api_at(path) or _model_in(path):
         return True
@@ -113,19 +110,22 @@ def _kind_of(
     api_at_path = _api_at(path)
     # A cassette may have been stripped of its requests' bodies, and then the address must tell.
     may_have_prompt = not _PROMPT_KEYS.isdisjoint(body) or (not body and api_at_path is not None)
+    names_a_model = bool(model) or path.endswith(_MODEL_IN_HEADER)
+    # A tracer's upload names a model too, and its server may echo the usage.
+    asks_a_model = names_a_model and bool(body) and "usage" not in body
     if response.api and may_have_prompt:
         return "call"
-    if _OTHER_MODEL.search(model):
+    if _OTHER_MODEL.search(model) or (_OTHER_WORK.search(path) and not api_at_path):
         return None
-    names_a_model = bool(model) or path.endswith(_MODEL_IN_HEADER)
-    is_log_entry = "usage" in body  # a tracer's upload, which its server may echo
-    if names_a_model and body and response.reports_usage and not is_log_entry:
+    if asks_a_model and response.api:
+        return "call"
+    if asks_a_model and response.reports_usage:
         return "unknown-api"
     has_apis_prompt = api_at_path and any(key in body for key in api_at_path.prompt_keys)
     if (model and has_apis_prompt) or (may_have_prompt and path.endswith(_MODEL_IN_HEADER)):
         return "call"
     failed = response.reply is not None and response.reply.failed
-    return "attempt" if failed and (may_have_prompt or names_a_model) else None
+    return "attempt" if failed and (may_have_prompt or asks_a_model) else None
 
 
 def _read_request(api: Api | None, body: Json) -> Request | None:

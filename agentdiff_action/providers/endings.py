@@ -6,8 +6,8 @@ _ANSWERED = """stop end_turn stop_sequence eos eos_token end normal complete com
     requires_continuation length max_tokens max_output_tokens max_messages model_length incomplete
     model_context_window_exceeded refusal content_filter content_filtered guardrail_intervened
     sensitive safety recitation blocklist prohibited_content spii model_armor image_safety
-    image_prohibited_content image_recitation"""
-_PROVIDER_FAILED = "insufficient_system_resource network_error server_timeout timeout"
+    image_prohibited_content image_recitation escalation steered reasoning_deadline_exceeded"""
+_PROVIDER_FAILED = "insufficient_system_resource network_error timeout"
 _MODEL_FAILED = """error error_limit error_toxic failed cancelled user_cancel abort aborted
     malformed_function_call malformed_response malformed_model_output malformed_tool_use
     unexpected_tool_call too_many_tool_calls missing_thought_signature schema_enforcement_failed"""

@@ -5,7 +5,7 @@ from urllib.parse import SplitResult
 
 _OLLAMA_PORT = ":11434"
 _LOCAL_HOST = re.compile(r"localhost|127\.[\d.]+|::1?|0\.0\.0\.0")
-_REGIONAL_HOST = re.compile(r"[a-z]{2}\.api\.openai\.com|api\.[a-z]{2}\.mistral\.ai")
+_REGIONAL_HOST = re.compile(r"[a-z]{2}\.api\.(openai\.com|x\.ai)|api\.[a-z]{2}\.mistral\.ai")
 _REGIONAL_VERTEX_HOST = re.compile(r"[\w-]+-aiplatform\.googleapis\.com|aiplatform\.\w+\.rep\..+")
 _LISTED_BY_DOMAIN = {
     "anthropic.com": "anthropic",

@@ -20,7 +20,7 @@ _LIKE_A_CALL = re.compile("call|invo[ck]|execution", re.IGNORECASE)
 _HOLDS_CALLS = re.compile(
     r"(tool|function)_?(calls?|uses?|invocations?|requests?)|actions?|tools_used", re.IGNORECASE
 )
-_TELLS_OF_CALLS = re.compile(
+_LISTS_CALLS = re.compile(
     r"(?:tool|function)s?_?(?:calls?|called|use[sd]?|invocations?|executions?|results?|input)"
     r"|intermediate_?steps",
     re.IGNORECASE,
@@ -35,7 +35,7 @@ _LISTS_OF_PARTS = ("content", "parts", "contents", "blocks", "items")
 
 
 def check_kinds(conversation: Conversation, kinds: Iterable[str]) -> None:
-    """`kinds` are the types of those parts of a reply that its reader did not take for calls."""
+    """Check the types of those parts of a reply that its reader did not take for calls."""
     for kind in kinds:
         if _A_CALL.search(kind):
             raise _calls_kept_another_way()
@@ -44,7 +44,7 @@ def check_kinds(conversation: Conversation, kinds: Iterable[str]) -> None:
 
 
 def check_reply(conversation: Conversation, message: Json) -> None:
-    """For a chat's reply in which no call was found. Other APIs use `role` too."""
+    """Check a chat's reply in which no call was found, since other APIs use `role` too."""
     if any(
         is_set(message[key]) and _HOLDS_CALLS.fullmatch(key) for key in message.keys() - _USUAL_KEYS
     ):
@@ -62,35 +62,35 @@ def check_reply(conversation: Conversation, message: Json) -> None:
 
 
 def check_prompt(conversation: Conversation, message: Json) -> None:
-    """An agent whose calls are text sends their results in the user's name."""
+    """Check a user's message, as which an agent whose calls are text sends their results."""
     if conversation.steps and is_result_in_text(message):
         conversation.unread = conversation.unread or "calls-in-text"
 
 
 def check_fields(conversation: Conversation, top: Json, messages: list[Json]) -> None:
-    """Where no call was found at all, a field of the owner's own may still tell of some."""
+    """Check a run in which no call was found, for custom fields that list some."""
     if any(step.kind == "tool" for step in conversation.steps):
         return
     beside = {key: value for key, value in top.items() if isinstance(value, list)}
-    if any(map(_tells_of_calls, [beside, *messages])):
+    if any(map(_lists_calls, [beside, *messages])):
         conversation.unread = "calls-beside-messages"
 
 
-def _tells_of_calls(fields: Json) -> bool:
+def _lists_calls(fields: Json) -> bool:
     for key, value in fields.items():
         if key in _NAMES_A_TOOL and text(value):
             return True
         if not value or not isinstance(value, list | dict):
             continue
-        if _TELLS_OF_CALLS.fullmatch(key):
+        if _LISTS_CALLS.fullmatch(key):
             return True
-        if key in _HOLDERS and any(map(_tells_of_calls, blocks(value) or [mapping(value)])):
+        if key in _HOLDERS and any(map(_lists_calls, blocks(value) or [mapping(value)])):
             return True
     return False
 
 
 def kind_of(part: Json) -> str:
-    """A part's type. Where it states none, the keys that it fills."""
+    """Return a part's type, or if it states none, the keys that it fills."""
     reported = text(first(part, "type", "block_type", "content_type", "kind"))
     return reported or " ".join(key for key, value in part.items() if value is not None) or "text"
 

@@ -151,7 +151,7 @@ def test_an_api_is_known_at_any_address(api):
     assert decode(elsewhere).request == decode(usual).request
 
 
-def test_the_quick_test_passes_over_other_requests():
+def test_the_quick_test_skips_other_requests():
     assert not could_be_model_call("https://example.com/search", b'{"query": "parcel"}')
     assert not could_be_model_call("http://[broken", b"")
 

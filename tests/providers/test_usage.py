@@ -152,3 +152,15 @@ def test_iterations_that_add_nothing_leave_the_counts(iterations):
 )
 def test_a_stated_cost(fields, cost_usd):
     assert openai_chat.read_reply({"usage": COUNTS | fields}).cost_usd == cost_usd
+
+
+@pytest.mark.parametrize(
+    ("total", "reasoning"),
+    [(330, 0), (644, 0), (370, 40), (684, 40), (730, 400), (None, 0)],
+)
+def test_a_cache_that_is_larger_than_the_prompt_is_added_whatever_the_total_holds(total, reasoning):
+    block = {"prompt_tokens": 310, "completion_tokens": 20, "total_tokens": total}
+    block["prompt_tokens_details"] = {"cached_tokens": 314}
+    block["completion_tokens_details"] = {"reasoning_tokens": reasoning}
+    usage = read_usage(block)
+    assert (usage.input_tokens, usage.output_tokens) == (624, 20 + reasoning)

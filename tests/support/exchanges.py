@@ -60,7 +60,7 @@ def events(*items):
 
 
 def frame(kind, payload, message_type="event"):
-    fields = {":event-type": kind, ":message-type": message_type}
+    fields = {f":{message_type}-type": kind, ":message-type": message_type}
     headers = b"".join(
         bytes([len(name)])
         + name.encode()
@@ -253,6 +253,87 @@ def ollama(history, calls):
     return "http://127.0.0.1:8080/api/chat", request, head | said | end, stream
 
 
+def cohere(history, calls):
+    _, request, chat, _ = openai_chat(history, calls)
+    message = chat["choices"][0]["message"]
+    billed = {"input_tokens": INPUT_TOKENS, "output_tokens": OUTPUT_TOKENS}
+    usage = {"billed_units": billed, "tokens": {"input_tokens": 700, "output_tokens": 20}}
+    end = {"finish_reason": "TOOL_CALL" if calls else "COMPLETE", "usage": usage}
+    items = [{"type": "message-start", "delta": {"message": {"tool_calls": []}}}]
+    for index, (key, name, arguments, _) in enumerate(calls):
+        pieces = [("start", {"id": key, "function": {"name": name, "arguments": ""}})]
+        pieces += [("delta", {"function": {"arguments": half}}) for half in _halves(arguments)]
+        items += [
+            {
+                "type": f"tool-call-{kind}",
+                "index": index,
+                "delta": {"message": {"tool_calls": piece}},
+            }
+            for kind, piece in pieces
+        ]
+    stream = events(*items, {"type": "message-end", "delta": end})
+    return (
+        "https://api.cohere.com/v2/chat",
+        request | {"model": MODEL},
+        end | {"message": message},
+        stream,
+    )
+
+
+def cohere_v1(history, calls):
+    def listed(calls):
+        return [{"name": name, "parameters": arguments} for _, name, arguments, _ in calls]
+
+    def results(calls):
+        outputs = [{"error" if "Error" in c[3] else "text": c[3]} for c in calls]
+        return [{"call": c, "outputs": [o]} for c, o in zip(listed(calls), outputs, strict=True)]
+
+    turns = [{"role": "USER", "message": PROMPT}]
+    for turn in history:
+        turns.append({"role": "CHATBOT", "tool_calls": listed(turn)})
+        turns.append({"role": "TOOL", "tool_results": results(turn)})
+    latest = {key: value for key, value in turns.pop().items() if key != "role"}
+    request = {"model": MODEL, "preamble": INSTRUCTIONS, "chat_history": turns, "tools": TOOLS}
+    billed = {"input_tokens": INPUT_TOKENS, "output_tokens": OUTPUT_TOKENS}
+    whole = {"generation_id": "g", "text": "SECRET", "tool_calls": listed(calls)}
+    whole |= {"finish_reason": "COMPLETE", "meta": {"billed_units": billed}}
+    lines = [
+        {"event_type": "stream-start", "generation_id": "g"},
+        {"event_type": "text-generation", "text": "SECRET"},
+        {"event_type": "stream-end", "finish_reason": "COMPLETE", "response": whole},
+    ]
+    stream = "".join(json.dumps(line) + "\n" for line in lines).encode()
+    return "https://api.cohere.com/v1/chat", request | latest, whole, stream
+
+
+def gemini_interactions(history, calls):
+    def steps(calls):
+        return [
+            {"type": "function_call", "id": c[0], "name": c[1], "arguments": c[2]} for c in calls
+        ]
+
+    sent = [{"type": "user_input", "content": [{"type": "text", "text": PROMPT}]}]
+    for turn in history:
+        sent += steps(turn)
+        sent += [{"type": "function_result", "call_id": c[0], "result": c[3]} for c in turn]
+    head = {"id": f"v1_{len(history)}", "object": "interaction", "model": MODEL}
+    usage = {"total_input_tokens": INPUT_TOKENS, "total_output_tokens": OUTPUT_TOKENS - 2}
+    usage |= {"total_thought_tokens": 2, "total_tokens": INPUT_TOKENS + OUTPUT_TOKENS}
+    end = head | {"status": "requires_action" if calls else "completed", "usage": usage}
+    items = [{"event_type": "interaction.created", "interaction": head | {"status": "in_progress"}}]
+    for index, step in enumerate(steps(calls)):
+        items.append({"event_type": "step.start", "index": index, "step": step | {"arguments": {}}})
+        for half in _halves(step["arguments"]):
+            delta = {"type": "arguments_delta", "arguments": half}
+            items.append({"event_type": "step.delta", "index": index, "delta": delta})
+    return (
+        "https://generativelanguage.googleapis.com/v1beta/interactions",
+        {"model": "small", "system_instruction": INSTRUCTIONS, "input": sent, "tools": TOOLS},
+        end | {"steps": steps(calls)},
+        events(*items, {"event_type": "interaction.completed", "interaction": end}),
+    )
+
+
 APIS = [
     openai_chat,
     openai_responses,
@@ -262,6 +343,9 @@ APIS = [
     gemini,
     bedrock,
     ollama,
+    cohere,
+    cohere_v1,
+    gemini_interactions,
 ]
 
 
@@ -311,7 +395,11 @@ def cassette(calls, reply=lambda body: {"body": {"string": body.decode()}}, key=
                 "headers": headers,
                 "body": call.request_body.decode(),
             },
-            "response": {"status": {"code": call.status}} | reply(call.response_body),
+            "response": {
+                "status": {"code": call.status},
+                "headers": {name.title(): [value] for name, value in call.response_headers.items()},
+            }
+            | reply(call.response_body),
         }
         for call in calls
     ]

@@ -21,7 +21,7 @@ class RequestSummary(Struct, frozen=True, kw_only=True):
     """What a request says of the run so far."""
 
     conversation: int  # a hash of its instructions and first turn
-    last_text: int  # a hash of its last turn's text, which a gateway leaves as it is
+    last_text: int  # a hash of its last text, which a gateway leaves as it is
     position: int  # a hash of how far the conversation has come
     previous_position: int | None  # that of the request which its latest model turn answered
     repeated_calls: tuple[str, ...]  # the tools that it says that turn asked for
@@ -96,7 +96,7 @@ def summarise_request(request: Request, known_results: dict[ToolUse, ToolUse]) -
     start, end = _latest_model_turns(turns)
     return RequestSummary(
         conversation=conversation,
-        last_text=hash(visible_text([turn.content for turn in turns[-1:]])),
+        last_text=hash(_last_text(turns)),
         position=_position(conversation, turns),
         previous_position=_position(conversation, turns[:start]) if start else None,
         repeated_calls=_keys_of(call for turn in turns[start:end] for call in turn.calls),
@@ -145,6 +145,14 @@ def _chars_by(turns: Sequence[Turn], author: str) -> int:
     own = [turn for turn in turns if turn.author == author]
     results = [result.content for turn in own for result in turn.results]
     return max(0, chars([turn.content for turn in own]) - chars(results))
+
+
+def _last_text(turns: Sequence[Turn]) -> str:
+    """Return the request's last text. One API gives each result a turn, and another shares one."""
+    if not turns:
+        return ""
+    last = turns[-1]
+    return visible_text(last.results[-1].content if last.results else last.content)
 
 
 def _latest_model_turns(turns: Sequence[Turn]) -> tuple[int, int]:

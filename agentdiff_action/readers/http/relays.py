@@ -76,7 +76,7 @@ def _is_front_end(outer: HttpCall, inner: HttpCall) -> bool:
 def _completed_from(outer: HttpCall, inner: HttpCall) -> HttpCall:
     reply = inner.reply or outer.reply
     if reply and outer.reply:
-        if outer.endpoint == inner.endpoint and outer.failed:  # a proxy's client saw no reply
+        if outer.failed and not reply.failed:  # the proxy got a reply that its client never did
             reply = outer.reply
         reply = replace(reply, usage=reply.usage or outer.reply.usage)
         if reply.cost_usd is None:

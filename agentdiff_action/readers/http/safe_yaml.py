@@ -1,4 +1,4 @@
-"""A cassette's YAML as plain values. No tag builds an object, and aliases cannot blow it up."""
+"""A cassette's YAML as plain values. No tag builds an object, and aliases have a limit."""
 
 import base64
 from typing import Any
@@ -20,7 +20,7 @@ class _Loader(yaml.CSafeLoader):
 def load_yaml(data: bytes) -> Any:
     """Parse a cassette. Raises `TraceError`, whose message quotes nothing of the file."""
     try:
-        _refuse_explosive(data)
+        _check_expanded_size(data)
         return yaml.load(data, _Loader)
     except yaml.MarkedYAMLError as error:  # its own text quotes the file
         line = f" at line {error.problem_mark.line + 1}" if error.problem_mark else ""
@@ -31,7 +31,7 @@ def load_yaml(data: bytes) -> Any:
         raise TraceError("is not valid YAML; record the cassette again") from None
 
 
-def _refuse_explosive(data: bytes) -> None:
+def _check_expanded_size(data: bytes) -> None:
     """Check the depth, and the size with every alias written out, before any of it is built."""
     limit = _MAX_GROWTH * len(data) + _SMALL_BYTES
     size = 0

@@ -33,7 +33,7 @@ REACT = "Thought: Look.\nAction: find\nAction Input: parcel"
 every_api = pytest.mark.parametrize("api", APIS)
 
 
-def cures(run):
+def hints(run):
     return [note.cure for note in run.notes]
 
 
@@ -100,7 +100,7 @@ def test_a_clients_retry_is_a_wasted_step_and_a_result_still_counts_once(api, st
 
 
 @every_api
-def test_a_run_whose_last_call_failed_broke_off(api):
+def test_a_run_whose_last_call_failed_did_not_finish(api):
     first, second, _ = scripted(api)
     run = run_of([first, replace(second, status=500)])
     assert (path_of(run), run.finished) == ("M find weigh! M!", False)
@@ -131,7 +131,7 @@ def test_an_error_in_a_stream_is_a_failed_call_whose_tools_never_ran(api, error)
 
 
 @every_api
-def test_a_stream_that_is_cut_failed_if_it_is_sent_again_or_the_run_broke_off(api):
+def test_a_stream_that_is_cut_failed_if_it_is_sent_again_or_the_run_stopped_there(api):
     calls = scripted(api, streamed=True)
     body = calls[0].response_body
     cut = earlier(calls[0], response_body=body[: len(body) * 2 // 3], complete=False)
@@ -140,7 +140,7 @@ def test_a_stream_that_is_cut_failed_if_it_is_sent_again_or_the_run_broke_off(ap
 
     left = run_of([cut])
     assert (left.wasted, left.tokens, left.finished) == (0, None, True)
-    assert cures(left) == ["stream-closed-early"]
+    assert hints(left) == ["stream-closed-early"]
 
 
 @every_api
@@ -153,7 +153,7 @@ def test_a_stream_without_usage_has_no_tokens_and_names_the_option():
     stream = events({"choices": [{"delta": {"content": "Hi."}, "finish_reason": "stop"}]})
     silent = replace(edited(said("", at=9), {"stream": True}), response_body=stream)
     run = run_of([*scripted(openai_chat), silent])
-    assert (run.tokens, cures(run)) == (None, ["stream-without-usage"])
+    assert (run.tokens, hints(run)) == (None, ["stream-without-usage"])
 
 
 @pytest.mark.parametrize(
@@ -168,14 +168,14 @@ def test_a_stream_without_usage_has_no_tokens_and_names_the_option():
 def test_a_reply_that_cannot_be_read_never_counts_as_nothing(url, body):
     run = run_of([*scripted(openai_chat), replace(said("", at=9), url=url, response_body=body)])
     assert (run.model_calls, run.step_count, run.wasted, run.tokens) == (4, None, None, None)
-    assert set(cures(run)) == {"reply-unreadable"}
+    assert set(hints(run)) == {"reply-unreadable"}
 
 
 @every_api
 def test_without_the_requests_failures_are_unknown(api):
     run = run_of([replace(call, request_body=b"") for call in scripted(api)])
     assert (run.step_count, run.wasted, run.tokens) == (6, None, 321)
-    assert cures(run) == ["request-unreadable"]
+    assert hints(run) == ["request-unreadable"]
 
 
 @pytest.mark.parametrize(
@@ -193,7 +193,7 @@ def test_without_the_requests_failures_are_unknown(api):
 def test_tools_that_are_called_in_text_leave_steps_unknown(calls):
     run = run_of(calls)
     assert (run.step_count, run.wasted, run.tokens) == (None, None, 20)
-    assert cures(run) == ["tools-in-text"]
+    assert hints(run) == ["tools-in-text"]
 
 
 def test_a_prompt_that_explains_text_tools_is_no_call():
@@ -204,7 +204,7 @@ def test_a_prompt_that_explains_text_tools_is_no_call():
 def test_results_that_go_back_as_text_leave_failures_unknown():
     following = said("Done.", ("assistant", "Calling"), ("user", "Call id: 1\nError: no"), at=1)
     run = run_of([scripted(openai_chat)[0], following])
-    assert (run.step_count, run.wasted, cures(run)) == (4, None, ["results-in-text"])
+    assert (run.step_count, run.wasted, hints(run)) == (4, None, ["results-in-text"])
 
 
 @pytest.mark.parametrize("call_id", ["same", "call_{place}", ""])
@@ -219,7 +219,7 @@ def test_ids_that_the_framework_made_up():
     assert path_of(run_of(renamed)) == PATH
 
 
-def test_an_old_failure_is_not_laid_on_another_threads_equal_call():
+def test_an_old_failure_is_not_given_to_another_threads_equal_call():
     failing = [[("weigh", {}, "Error: no")], [("find", {}, "Here.")], []]
     slow = scripted(gemini, [[("weigh", {}, "Two kilos.")], []], start=1.5)
     assert path_of(run_of(scripted(gemini, failing) + slow)) == "M weigh! M find M weigh M M"

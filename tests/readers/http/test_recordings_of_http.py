@@ -212,3 +212,23 @@ def test_calls_over_a_websocket_are_not_passed_over(tmp_path):
     assert read_har(tmp_path, archive).finished
     socket["request"]["url"] = "wss://example.com/v1/responses"
     assert "WebSocket" in refusal(tmp_path, json.dumps(archive))
+
+
+@pytest.mark.parametrize("status", [200, "200", "200 OK", {"status_code": "200"}])
+@pytest.mark.parametrize("streamed", [False, True])
+def test_a_cassette_with_a_bare_status(tmp_path, status, streamed):
+    calls = scripted(openai_chat, streamed=streamed)
+    document = cassette(calls, lambda body: {"status": status, "body": body.decode()})
+    assert path_of(read(tmp_path, yaml.safe_dump(document))) == PATH
+
+
+@pytest.mark.parametrize(
+    "tag", ["apply:multidict._multidict.istr", "new:multidict._multidict.istr"]
+)
+@pytest.mark.parametrize("streamed", [False, True])
+def test_a_cassette_with_tagged_header_names(tmp_path, tag, streamed):
+    served = {"x-ms-served-model": "big-2"}
+    calls = [replace(c, response_headers=served) for c in scripted(openai_chat, streamed=streamed)]
+    tagged = f"? !!python/object/{tag} [X-Ms-Served-Model]\n      :"
+    run = read(tmp_path, yaml.safe_dump(cassette(calls)).replace("X-Ms-Served-Model:", tagged))
+    assert (path_of(run), run.steps[0].name) == (PATH, "big-2")
