@@ -69,9 +69,9 @@ class ListTariff(Tariff):
         return ""
 
     def _surcharge_usd(self, usage: Usage) -> float | None:
-        units = {unit: amount for unit, amount in usage.units if unit in self._units}
-        if not units and "requests" not in self._units:
+        if not usage.units and "requests" not in self._units:
             return 0
+        units = {unit: amount for unit, amount in usage.units if unit in self._units}
         tokens = {
             "input_tokens": usage.input_tokens,
             "output_tokens": usage.output_tokens,

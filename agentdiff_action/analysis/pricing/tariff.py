@@ -45,8 +45,14 @@ class Tariff:
     def _surcharge_usd(self, usage: Usage) -> float | None:
         return 0
 
+    def _rates_for(self, input_tokens: int) -> Rates:
+        for above, rates in self._rates_above:
+            if input_tokens > above:
+                return rates
+        return self._rates_above[-1][1]
+
     def _add_tokens(self, bill: Bill, usage: Usage) -> Bill:
-        rates = next(rates for above, rates in self._rates_above if usage.input_tokens > above)
+        rates = self._rates_for(usage.input_tokens)
         for_an_hour = min(usage.cache_write_1h_tokens, usage.cache_write_tokens)
         briefly = usage.cache_write_tokens - for_an_hour
         written = briefly * rates.cache_write + for_an_hour * rates.cache_write_1h

@@ -111,10 +111,11 @@ def usage_from(block: Json, raw: RawCounts, service_tier: object) -> Usage | Non
         usage = _with_iterations(usage, blocks(raw.iterations))
     if usage is None:
         return None
-    if raw.input_details or raw.output_details or raw.hosted_tools:
-        units = modality_units(raw.input_details, raw.output_details, raw.cached_details)
-        if units := units | hosted_tool_units(raw.hosted_tools):
-            usage = replace(usage, units=tuple(units.items()))
+    units = hosted_tool_units(raw.hosted_tools) if raw.hosted_tools else {}
+    if raw.input_details or raw.output_details:
+        units |= modality_units(raw.input_details, raw.output_details, raw.cached_details)
+    if units:
+        usage = replace(usage, units=tuple(units.items()))
     if raw.region and text(raw.region).lower() not in _UNPINNED_REGIONS:
         usage = replace(usage, special_rate="inference_geo")
     # Anthropic states its fast mode beside a tier that stays "standard".

@@ -29,7 +29,7 @@ _BREAKDOWN = re.compile("details|breakdown|by_modality", re.IGNORECASE)
 _OWN_RATE = re.compile(
     "cach|ttl|ephemeral|audio|image|video|search|request|call|second|cost", re.IGNORECASE
 )
-_READ_WHOLE = ("iterations", "lifetimes", "cached_details")
+_READ_WHOLE = ("iterations", "lifetimes", "cached_details", "tier", "region", "speed")
 _NUMBER_AS_TEXT = re.compile(r"\d{1,15}(\.\d+)?", re.ASCII)
 
 
@@ -69,30 +69,32 @@ def _left_over(block: Json, raw: RawCounts, usage: Usage) -> Iterator[tuple[str,
     """Yield each unread number's name, and whether it may count tokens that `usage` lacks."""
     for key, value in block.items():
         field = FIELD_BY_KEY.get(key)
-        if not value or field in _READ_WHOLE:
-            continue
         if field == "reasoning" and raw.reasoning > (usage.output_tokens or usage.total_tokens):
             yield key, True  # Perplexity keeps it out of the total too
-        if field in COUNTS and not isinstance(value, dict):
-            continue
-        is_breakdown = bool(_BREAKDOWN.search(key)) or field == "written"
-        for name, number in _numbers(key, value):
-            if _NOT_BILLED.search(name) or (field and _is_read_detail(name)):
+        if isinstance(value, dict):
+            if not any(value.values()):
                 continue
+        elif field in COUNTS or field in _READ_WHOLE:
+            continue
+        for name, number in _numbers(key, value):
+            if (field and _is_read_detail(name)) or _NOT_BILLED.search(name):
+                continue
+            is_breakdown = bool(_BREAKDOWN.search(key)) or field == "written"
             is_part = is_breakdown and (number <= usage.total_tokens or "reasoning" in name)
             if not is_part or _OWN_RATE.search(name):
                 yield name, "token" in name.lower() and not (is_part or raw.total)
 
 
 def _is_read_detail(name: str) -> bool:
-    return is_unit(name) or FIELD_BY_KEY.get(name) in CACHE_COUNTS
+    return FIELD_BY_KEY.get(name) in CACHE_COUNTS or is_unit(name)
 
 
 def _numbers(name: str, value: object) -> Iterator[tuple[str, float]]:
     """Yield each positive number within a value, under its innermost name."""
     if isinstance(value, dict):
         for key, inner in value.items():
-            yield from _numbers(str(key), inner)
+            if inner:
+                yield from _numbers(str(key), inner)
     elif isinstance(value, list):
         named_counts = counts_by_name(value)
         is_named = bool(named_counts) and "" not in named_counts

@@ -3,13 +3,16 @@
 from agentdiff_action.errors import TraceError
 from agentdiff_action.json_values import amount, dig, first, mapping, text
 
+_COST_KEYS = ("cost", "total_cost", "estimated_cost")
 _TICKS_PER_USD = 10**10  # xAI's unit
 
 
 def stated_cost_usd(usage: object) -> float | None:
     """Return the cost that a usage object states, which is 0 for a free model."""
     fields = mapping(usage)
-    cost = first(fields, "cost", "total_cost", "estimated_cost")
+    if fields.keys().isdisjoint((*_COST_KEYS, "cost_in_usd_ticks")):
+        return None
+    cost = first(fields, *_COST_KEYS)
     if isinstance(cost, dict):  # Perplexity's
         is_in_usd = text(cost.get("currency")).upper() in ("", "USD")
         cost = first(cost, "total_cost", "total") if is_in_usd else None

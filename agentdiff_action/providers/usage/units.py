@@ -3,9 +3,14 @@
 Each unit is named as genai-prices names it, which prices it.
 """
 
-from agentdiff_action.json_values import blocks, first, mapping, text
+from agentdiff_action.json_values import Json, blocks, first, text
 
-_MODALITIES = {"audio": "audio", "image": "image", "document": "image", "video": "video"}
+_MAX_COUNT = 10**12
+_MODALITY_BY_NAME = {
+    f"{name}{suffix}": "image" if name == "document" else name  # a PDF is billed as its pages
+    for name in ("audio", "image", "document", "video")
+    for suffix in ("", "_tokens")
+}
 _UNIT_BY_HOSTED_TOOL = {"web_search_requests": "web_searches", "google_search": "web_searches"}
 
 
@@ -30,21 +35,25 @@ def hosted_tool_units(reported: object) -> dict[str, int]:
 
 def is_unit(name: str) -> bool:
     """Return whether a name in a breakdown is read as one of these units."""
-    return name in _UNIT_BY_HOSTED_TOOL or name.removesuffix("_tokens") in _MODALITIES
+    return name in _UNIT_BY_HOSTED_TOOL or name in _MODALITY_BY_NAME
 
 
 def counts_by_name(breakdown: object) -> dict[str, int]:
     """Return the positive counts of an object, or of Gemini's list of names and counts."""
-    pairs = list(mapping(breakdown).items())
-    for entry in blocks(breakdown):
-        name = text(first(entry, "modality", "type")).lower().rpartition(".")[2]
-        pairs.append((name, first(entry, "tokenCount", "token_count", "tokens", "count")))
-    return {name: n for name, n in pairs if type(n) is int and 0 < n < 10**12}
+    pairs = breakdown.items() if isinstance(breakdown, dict) else map(_pair, blocks(breakdown))
+    return {name: n for name, n in pairs if n and type(n) is int and 0 < n < _MAX_COUNT}
+
+
+def _pair(entry: Json) -> tuple[str, object]:
+    name = text(first(entry, "modality", "type")).lower().rpartition(".")[2]
+    return name, first(entry, "tokenCount", "token_count", "tokens", "count")
 
 
 def _tokens_by_modality(details: object) -> dict[str, int]:
     tokens: dict[str, int] = {}
+    if not details or (isinstance(details, dict) and not any(map(details.get, _MODALITY_BY_NAME))):
+        return tokens
     for name, amount in counts_by_name(details).items():
-        if modality := _MODALITIES.get(str(name).removesuffix("_tokens")):
+        if modality := _MODALITY_BY_NAME.get(name):
             tokens[modality] = tokens.get(modality, 0) + amount
     return tokens

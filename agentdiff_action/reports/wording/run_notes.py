@@ -117,7 +117,7 @@ _HINTS: dict[Hint | None, str] = {
         "a reply's usage has a figure that could not be accounted for{name}; "
         "a newer release may read it"
     ),
-    "no-rate": "a part of a call has no listed rate{name}; set your own rates for tokens in `prices`",
+    "no-rate": "a part of a call has no listed rate{name}; rates for tokens can be set in `prices`",
     "opencode-step-finish": "let the run end, as a call's usage comes with its `step-finish`",
     "unknown-content": "a reply holds content of an unknown type; save the agent's spans",
     "calls-in-text": "the model asks for tools in plain text; save the agent's spans",
