@@ -62,11 +62,11 @@ def measure(
 
     `times_ms` are all the moments that the file gives for the run. With `as_listed`, every step
     counts whatever its name, and only `reported` says whether the run finished.
-    With `tools_named_by_model`, a tool's name that no API would accept is taken as garbled.
+    With `tools_named_by_model`, a name of several words is garbled unless its tool ran.
     """
     if not as_listed:
         steps = _without_answers(steps)
-    steps = with_safe_names(steps, titles_allowed=not tools_named_by_model)
+    steps = with_safe_names(steps, named_by_model=tools_named_by_model)
     steps = with_consistent_cache(steps)
     models = [step for step in steps if step.kind == "model"]
     last_call_failed = bool(models) and models[-1].failed and not as_listed

@@ -10,6 +10,7 @@ from agentdiff_action.model.run import Step, StepKind
 _IDENTIFIER = re.compile(r"[\w.:/$-]{1,128}")
 # A framework may show a tool under a title, such as "Search the web".
 _TITLE = re.compile(r"[\w .'/&()-]{1,80}")
+_MAX_TITLE_WORDS = 5
 _ARN_PREFIX = re.compile(
     r"arn(?::|%3A)aws[\w-]*(?::|%3A)[\w-]+(?::|%3A)[\w-]*(?::|%3A)\w*(?::|%3A)[\w-]+(?:/|%2F)",
     re.IGNORECASE,
@@ -38,21 +39,26 @@ def reports_unknown_tool(result: object) -> bool:
     return _NO_SUCH_TOOL.search(str(result)[:_RESULT_OPENING_CHARS]) is not None
 
 
-def with_safe_names(steps: Sequence[Step], *, titles_allowed: bool) -> Sequence[Step]:
-    """Return the steps without garbled tool names, and without the accounts in models' names.
-
-    Titles are for names that a framework wrote. Names that the model wrote must be identifiers.
-    """
+def with_safe_names(steps: Sequence[Step], *, named_by_model: bool) -> Sequence[Step]:
+    """Return the steps without garbled tool names, and without the accounts in models' names."""
     changed: dict[tuple[StepKind, str], str] = {}
     for kind, name in {(step.kind, step.name) for step in steps}:
-        if kind == "model":
-            safe_name = without_account(name)
-        elif kind == "tool" and not is_tool_identifier(name):
-            safe_name = name if titles_allowed and _TITLE.fullmatch(name) else ""
-        else:
-            continue
-        if safe_name != name:
-            changed[kind, name] = safe_name
+        if kind == "model" and (short_name := without_account(name)) != name:
+            changed[kind, name] = short_name
+        elif kind == "tool" and name and not is_tool_identifier(name):
+            is_title = _TITLE.fullmatch(name) and (
+                not named_by_model or _is_real_title(name, steps)
+            )
+            if not is_title:
+                changed[kind, name] = ""
     if not changed:
         return steps
     return [replace(step, name=changed.get((step.kind, step.name), step.name)) for step in steps]
+
+
+def _is_real_title(name: str, steps: Sequence[Step]) -> bool:
+    """Return whether words that the model wrote name a tool: it ran, and the run went on."""
+    if len(name.split()) > _MAX_TITLE_WORDS:
+        return False
+    last_turn = max((at for at, step in enumerate(steps) if step.kind == "model"), default=0)
+    return any(step.name == name and not step.failed for step in steps[:last_turn])

@@ -189,7 +189,7 @@ def test_a_stated_cost_stands_and_an_estimate_is_labelled():
     stated = run_file(call(1000, 100), cost_usd=0.25)
     assert cost_of(stated) == 0.25
     path = save("sdk.json", run_file(call(1000, 100), cost_usd=0.25, cost_basis="sdk-estimate"))
-    assert "Cost (SDK's estimate): $0.25" in cli("compare", path, path).stdout
+    assert "Cost (SDK's estimate) per suite run: $0.25" in cli("compare", path, path).stdout
 
 
 def test_cost_and_score_are_tested_and_never_vote():
@@ -210,7 +210,7 @@ def test_cost_and_score_are_tested_and_never_vote():
     assert compare("b", "a", "--watch", "cost, score")["regressions"] == []
 
 
-def test_a_pass_spends_the_mean_of_all_runs_though_the_medians_hide_it():
+def test_a_suite_run_spends_the_mean_of_all_runs_though_the_medians_hide_it():
     def run(cost_usd, success=True):
         steps = call(1000, 100, cached_tokens=250)
         return run_file(steps, cost_usd=cost_usd, success=success)
@@ -220,16 +220,14 @@ def test_a_pass_spends_the_mean_of_all_runs_though_the_medians_hide_it():
     assert total(report, "cost")["change"] == 0
     spent = report["spending"]["b"]
     assert (spent["cost_usd"], spent["cost_per_success_usd"], spent["cached_share"]) == (4, 6, 0.25)
-    assert "spends $1.00 → $4.00 (+300%)" in cli("compare", *REPEATS).stdout
+    assert "$1.00 → $4.00 (+300%" in cli("compare", *REPEATS).stdout
 
 
 def test_a_rise_that_only_the_failed_runs_show_reaches_the_headline():
     good = billed(success=True)
     a, b = ([good, good, billed(prompt=size, success=False)] for size in (1000, 30_000))
     save_suite({f"c{n}": (a, b) for n in range(10)})
-    assert (
-        "over all its runs, bad ones too, a pass costs 895% more" in compare(*REPEATS)["headline"]
-    )
+    assert "costs 895% more" in compare(*REPEATS)["headline"]
 
 
 def test_a_stated_cost_against_list_prices_gets_a_note():

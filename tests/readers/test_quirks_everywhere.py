@@ -15,9 +15,9 @@ def says(content, **more):
     return {"role": "assistant", "content": content, **more}
 
 
-def asks_for(name):
+def asks_for(name, result):
     call = {"id": "1", "type": "function", "function": {"name": name, "arguments": "{}"}}
-    return [says(None, tool_calls=[call]), {"role": "tool", "tool_call_id": "1", "content": "No."}]
+    return [says(None, tool_calls=[call]), {"role": "tool", "tool_call_id": "1", "content": result}]
 
 
 def replies_in(messages):
@@ -99,9 +99,20 @@ def test_each_spelling_of_a_provider_has_its_price(inspect, name):
     assert inspect(says("Here."), name=name)["cost_usd"] == pytest.approx(0.0035)
 
 
-@pytest.mark.parametrize("name", ['find(email="ann@example.com")', "Look up Ann Smith"])
-def test_a_garbled_tool_name_is_dropped_and_its_call_counts(inspect, name):
-    assert inspect(*asks_for(name), says("Sorry."))["tools"] == [""]
+@pytest.mark.parametrize(
+    ("name", "result"),
+    [
+        ('find(email="ann@example.com")', "No."),
+        ("I will now look up Ann Smith", "No."),
+        ("Ann Smith", "KeyError: no such name"),
+    ],
+)
+def test_a_garbled_tool_name_is_dropped_and_its_call_counts(inspect, name, result):
+    assert inspect(*asks_for(name, result), says("Sorry."))["tools"] == [""]
+
+
+def test_a_saved_tool_that_ran_keeps_its_title():
+    assert read([PROMPT, *asks_for("Get User", "Ann."), says("Ann.")])["tools"] == ["Get User"]
 
 
 def test_an_arn_is_priced_and_loses_its_account(inspect):

@@ -137,7 +137,8 @@ def _without_garbled_names(steps: Sequence[Step], calls: Sequence[HttpCall]) -> 
     made_up = {name for name in made_up if tool_key(name) not in offered}
 
     def safe(name: str) -> str:
-        return name if is_tool_identifier(name) and name not in made_up else ""
+        is_real = tool_key(name) in offered or (is_tool_identifier(name) and name not in made_up)
+        return name if is_real else ""
 
     safe_steps = []
     for step in steps:
