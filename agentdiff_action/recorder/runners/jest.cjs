@@ -14,9 +14,10 @@ function install() {
     around(owner, name, (proceed, [, config, environment, , file]) => {
       quietly(() => watchEnvironmentOf(environment.global.process));
       const names = isNested ? undefined : quietly(() => follow(environment, config, file));
-      const results = proceed();
-      if (names) results.catch((error) => reportFailedImport(names, error));
-      return results;
+      return proceed().catch((error) => {
+        if (names) reportFailedImport(names, error);
+        throw error;
+      });
     });
   });
 }
