@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from agentdiff_action import pipeline
 from agentdiff_action.model.outcome import Outcome, Winner
@@ -87,7 +87,7 @@ def run_benchmark(
         ListedCase(name=str(case.name), a=_sources(case.agent_a), b=_sources(case.agent_b))
         for case in cases
     )
-    return BenchmarkReport(pipeline.compare(settings.model_copy(update={"cases": listed})))
+    return BenchmarkReport(pipeline.compare(replace(settings, cases=listed)))
 
 
 def _sources(side: object) -> tuple[object, ...]:

@@ -59,8 +59,9 @@ def _explanation(conclusion: Conclusion, quoting: Quoting) -> list[str]:
         lines.append(trends.drifts_sentence(history))
         if history.baseline_commit:
             lines.append(f"The baseline is {trends.baseline_phrase(history)}.")
-    on_cost = [remark for remark in conclusion.notes if remark.about in ABOUT_COST]
-    lines += remark_texts(on_cost, comparison, quoting)
+    if comparison.has_totals_to_show:  # of a single pair, the summary has said enough
+        on_cost = [remark for remark in conclusion.notes if remark.about in ABOUT_COST]
+        lines += remark_texts(on_cost, comparison, quoting)
     told = verdict_sentences.headline(conclusion, quoting).causes
     lines += finding_sentences(conclusion, quoting, told)
     return lines + verdict_sentences.detail_sentences(conclusion, quoting)

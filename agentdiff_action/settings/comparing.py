@@ -147,9 +147,6 @@ class LibrarySettings(Settings):
 
     fail_on: tuple[GateName, ...] = ()
 
-    def model_copy(self, update: dict[str, tuple[ListedCase, ...]]) -> Self:
-        return replace(self, cases=update["cases"])
-
 
 @dataclass(frozen=True, kw_only=True)
 class ActionSettings(Settings):

@@ -45,7 +45,7 @@ def test_action_yml_meets_its_schema_and_the_marketplaces_limit():
 def test_inputs_agree_in_action_yml_the_settings_the_cli_and_the_docs():
     assert list(ACTION["inputs"]) == ActionSettings.input_names() == list(documented("Inputs"))
     options = {name.removeprefix("--") for option in compare.params for name in option.opts}
-    assert options == {*Settings.input_names(), "sides", "output"}
+    assert options == {*Settings.input_names(), "sides", "output", "comment-key"}
 
 
 def test_defaults_agree_in_action_yml_the_settings_and_the_docs():
