@@ -6,9 +6,14 @@ import sys
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
+from msgspec import DecodeError, msgpack
+
 from agentdiff_action.model.cases import RunSet
+
+_Read = Callable[[Path], RunSet]
 
 _MIN_BYTES_PER_PROCESS = 5_000_000  # less is parsed sooner than a pool starts
 _MAX_PROCESSES = 4
@@ -18,7 +23,7 @@ _log = logging.getLogger(__name__)
 
 
 def read_all(
-    read: Callable[[Path], RunSet],
+    read: _Read,
     paths: Sequence[Path],
     *,
     workers: int | None,
@@ -31,12 +36,7 @@ def read_all(
     """
     processes = _useful_processes(paths, workers) if may_start_processes else 1
     if processes > 1:
-        from concurrent.futures import ProcessPoolExecutor
-        from multiprocessing import get_context
-
-        chunk_size = len(paths) // (processes * _CHUNKS_PER_PROCESS) + 1
-        with ProcessPoolExecutor(processes, get_context("fork")) as process_pool:
-            yield from process_pool.map(read, paths, chunksize=chunk_size)
+        yield from _read_in_processes(read, paths, processes)
     elif workers and workers > 1:
         from concurrent.futures import ThreadPoolExecutor
 
@@ -44,6 +44,29 @@ def read_all(
             yield from thread_pool.map(read, paths)
     else:
         yield from map(read, paths)
+
+
+def _read_in_processes(read: _Read, paths: Sequence[Path], processes: int) -> Iterator[RunSet]:
+    from concurrent.futures import ProcessPoolExecutor
+    from multiprocessing import get_context
+
+    chunk_size = len(paths) // (processes * _CHUNKS_PER_PROCESS) + 1
+    decoder = msgpack.Decoder(RunSet)
+    with ProcessPoolExecutor(processes, get_context("fork")) as pool:
+        encoded = pool.map(partial(_read_encoded, read), paths, chunksize=chunk_size)
+        for path, content in zip(paths, encoded, strict=True):
+            try:
+                yield decoder.decode(content)
+            except DecodeError:
+                yield read(path)
+
+
+def _read_encoded(read: _Read, path: Path) -> bytes:
+    """Return a file's content as MessagePack, since pickling it would cost all that is gained."""
+    try:
+        return msgpack.encode(read(path))
+    except UnicodeEncodeError:  # a name holds a lone surrogate, so the parent reads the file
+        return b""
 
 
 def _useful_processes(paths: Sequence[Path], workers: int | None) -> int:
