@@ -1,1 +1,1 @@
-"""`record`: the context manager, the command, the taps and the pytest hook."""
+"""`record`: the context manager, the command, the taps and the test runners."""

@@ -64,7 +64,7 @@ def _take_settings() -> RecordSettings:
 
 def _is_explained(execution: Execution, recording: Recording) -> bool:
     """Return True unless the command failed in a way that the saved runs do not show."""
-    if not execution.status or execution.only_evals_failed:
+    if execution.can_be_compared:
         return True
     was_replayed = not any(run.source == "live" for run in recording.runs)
     is_estimated = any(run.source == "estimated" for run in recording.runs)

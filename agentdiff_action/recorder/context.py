@@ -15,8 +15,8 @@ from typing import Any, TypeVar
 
 from agentdiff_action.atomic import write_atomically
 from agentdiff_action.errors import TraceError
-from agentdiff_action.readers import read_object
 from agentdiff_action.readers.objects import as_json
+from agentdiff_action.readers.read import read_object
 from agentdiff_action.readers.top_level import RECORD_VERSION
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])

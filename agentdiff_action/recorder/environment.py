@@ -6,9 +6,16 @@ from pathlib import Path
 from agentdiff_action.recorder.hooks import Hooks
 
 _TAPS = Path(__file__).with_name("taps")
+_PYTHON_STARTUP = Path(__file__).with_name("injected") / "startup"
 _NODE_PRELOAD = Path(__file__).with_name("node") / "preload.cjs"
 # Those of an outer `record`, where a recorded test runs `record` itself.
-_NOT_INHERITED = ("AGENTDIFF_RUNNER", "AGENTDIFF_ANSWERS", "AGENTDIFF_ONLY")
+_NOT_INHERITED = (
+    "AGENTDIFF_RUNNER",
+    "AGENTDIFF_TEST",
+    "AGENTDIFF_TEST_CASE",
+    "AGENTDIFF_ANSWERS",
+    "AGENTDIFF_ONLY",
+)
 
 
 def tapped_environment(recorder: str, case: str | None, hooks: Hooks) -> dict[str, str]:
@@ -19,7 +26,7 @@ def tapped_environment(recorder: str, case: str | None, hooks: Hooks) -> dict[st
         environment["AGENTDIFF_CASE"] = case
     if hooks.answerer is not None:
         environment["AGENTDIFF_ANSWERS"] = "1"
-    python_path = [str(_TAPS), environment.get("PYTHONPATH")]
+    python_path = [str(_PYTHON_STARTUP), environment.get("PYTHONPATH")]
     environment["PYTHONPATH"] = os.pathsep.join(filter(None, python_path))
     preload = str(_NODE_PRELOAD).replace("\\", "\\\\").replace('"', '\\"')
     options = {

@@ -5,23 +5,30 @@ from dataclasses import dataclass, field
 
 from msgspec.structs import replace
 
+from agentdiff_action.model.notes import Hint
 from agentdiff_action.providers.decoding import could_be_model_call
 from agentdiff_action.providers.exchange import Exchange
-from agentdiff_action.recorder.cases import Cases, Entry
+from agentdiff_action.recorder.case_logs import CaseLog, CaseLogs
+from agentdiff_action.recorder.gateways import forwarded_share
 from agentdiff_action.recorder.hooks import Answer, Hooks
 from agentdiff_action.recorder.messages import Data, End, Reply, Request
 
 _MAX_REPLY_BYTES = 256 * 2**20
 _MAX_BACKLOG = 4
+_MIN_FORWARDED_SHARE = 0.5  # a gateway changes ids, roles and the model's name
 
 
 @dataclass
 class _Call:
+    peer: object
     request: Request
-    entry: Entry
+    log: CaseLog
     exchange: Exchange
+    may_be_model_call: bool
     last_heard_ms: float
     reply_body: bytearray = field(default_factory=bytearray)
+    was_seen_by_proxy: bool = False
+    was_cancelled: bool = False
 
 
 class Exchanges:
@@ -31,7 +38,7 @@ class Exchanges:
     were busy with the last just then, and there is time enough while the model thinks.
     """
 
-    def __init__(self, cases: Cases, hooks: Hooks) -> None:
+    def __init__(self, cases: CaseLogs, hooks: Hooks) -> None:
         self._cases = cases
         self._hooks = hooks
         self._open: dict[tuple[object, int], _Call] = {}  # by the connection and the call's number
@@ -39,10 +46,11 @@ class Exchanges:
 
     def begin(self, peer: object, request: Request, body: bytes) -> Answer | None:
         """Open a call, and return the answer to give it, if any."""
-        may_be_call = could_be_model_call(request.url, body, request.encoding)
-        if not may_be_call and not self._hooks.also_wants(request.url):
+        may_be_model_call = could_be_model_call(request.url, body, request.encoding)
+        if not may_be_model_call and not self._hooks.also_wants(request.url):
             return None
-        if request.tap == "proxy" and self._is_seen_by_another_tap(body):
+        if request.tap == "proxy" and (original := self._seen_by_another_tap(body)):
+            original.was_seen_by_proxy = True
             return None
         exchange = Exchange(
             url=request.url,
@@ -50,13 +58,15 @@ class Exchanges:
             request_encoding=request.encoding,
             status=None,
             response_body=b"",
+            tap=request.tap,
             start_ms=request.at_ms,
         )
-        call = _Call(request, self._cases.entry_for(request), exchange, request.at_ms)
+        log = self._log_for(peer, request, exchange)
+        call = _Call(peer, request, log, exchange, may_be_model_call, request.at_ms)
         answer = None
         if self._hooks.answerer is not None and request.waits:
             self.read_backlog()  # the answer may depend on what has been spent
-            answer = self._hooks.answerer(call.entry.attempt, exchange)
+            answer = self._hooks.answerer(log.attempt, exchange)
         if answer is None:
             self._open[peer, request.call] = call
             return None
@@ -82,28 +92,45 @@ class Exchanges:
             call.reply_body += body
         else:
             del self._open[peer, message.call]
+            call.was_cancelled = isinstance(message, End) and message.cancelled
             self._end(call, complete=isinstance(message, End) and message.complete)
 
-    def cut_calls_of(self, peer: object, at_ms: float) -> list[Entry]:
-        """End the calls of a process that has gone, and return whose they were."""
-        calls = [self._open.pop(key) for key in list(self._open) if key[0] is peer]
-        for call in calls:
+    def cut_calls_of(self, peer: object, at_ms: float, gap: Hint | None) -> None:
+        """End the calls of a connection that has closed. With a `gap`, they went on unseen."""
+        for key in [key for key in self._open if key[0] is peer]:
+            call = self._open.pop(key)
             if call.exchange.status is None:  # it was waiting until now for the reply to begin
                 call.last_heard_ms = max(call.last_heard_ms, at_ms)
+            if gap is not None and call.may_be_model_call:
+                call.log.gaps.add(gap)
+            call.was_cancelled = True
             self._end(call, complete=False)
-        return [call.entry for call in calls]
 
     def read_backlog(self, leave: int = 0) -> None:
         while len(self._backlog) > leave:
             call = self._backlog.popleft()
-            self._cases.add(call.entry, call.request, call.exchange)
+            self._cases.add(call.log, call.request, call.exchange, cancelled=call.was_cancelled)
 
-    def _is_seen_by_another_tap(self, body: bytes) -> bool:
+    def _seen_by_another_tap(self, body: bytes) -> _Call | None:
         """A tap in the agent tells of a request before the proxy can receive it."""
-        return any(
-            call.request.tap != "proxy" and call.exchange.request_body == body
-            for call in self._open.values()
-        )
+        for call in self._open.values():
+            is_unmatched = call.request.tap != "proxy" and not call.was_seen_by_proxy
+            if is_unmatched and call.exchange.request_body == body:
+                return call
+        return None
+
+    def _log_for(self, peer: object, request: Request, exchange: Exchange) -> CaseLog:
+        """A gateway's copy of a call joins the original, whose log then counts the two as one."""
+        log = self._cases.log_for(request)
+        test = self._cases.timeline.tests.get(request.test)
+        clients = [call for call in self._open.values() if call.log is not log]
+        if test is not None and test.is_running_at(request.at_ms):
+            clients = []
+        elif request.case:  # in another process, it is only what the gateway inherited
+            clients = [call for call in clients if call.peer is not peer]
+        shares = [(forwarded_share(call.exchange, exchange), call.log) for call in clients]
+        share, clients_log = max(shares, key=lambda pair: pair[0], default=(0, log))
+        return clients_log if share >= _MIN_FORWARDED_SHARE else log
 
     def _end(self, call: _Call, *, complete: bool) -> None:
         call.exchange = replace(

@@ -6,24 +6,17 @@ from contextlib import ExitStack
 from dataclasses import dataclass
 
 from agentdiff_action.model.run import Run
-from agentdiff_action.recorder.cases import Cases
-from agentdiff_action.recorder.diagnosis import warnings_of
+from agentdiff_action.recorder.case_logs import CaseLogs
+from agentdiff_action.recorder.diagnosis import empty_key_variables, likely_cause, warnings_of
 from agentdiff_action.recorder.environment import tapped_environment
+from agentdiff_action.recorder.gaps import Descendants, spawn_of
 from agentdiff_action.recorder.hooks import Attempt, Hooks
 from agentdiff_action.recorder.listener import listening
+from agentdiff_action.recorder.outcomes import Ending, runs_of
 from agentdiff_action.recorder.process import run_to_end
 
 _NO_HOOKS = Hooks()
-_NO_MODEL_CALL = """\
-No model call was seen. Why that may be, and what to do:
-  - The command made none, or it failed before the first. See its output above.
-  - Python was started with -I, -S or -E, which turn the tap off. Leave the option out.
-  - The command replaced PYTHONPATH or NODE_OPTIONS. Add to them instead, as in
-    PYTHONPATH=src:$PYTHONPATH. A container, tox or sudo drops them: run `record` inside it.
-  - The command left the agent in the background. Let it wait, as a shell's `wait` does.
-  - The client speaks gRPC, as Vertex AI's does by default. Give it transport="rest".
-  - The agent is neither Python nor Node, or sends through none of httpx, aiohttp, requests,
-    urllib3 and fetch. Save its traces or a HAR file, and compare those."""
+_STATUS_FOR_FAILED_TESTS = 1  # every runner's
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -32,7 +25,8 @@ class Execution:
 
     status: int
     runs_by_attempt: Mapping[Attempt, Run]
-    only_evals_failed: bool  # tests failed, and each of them is among the runs
+    # Whether the command succeeded, or its runs hold its failure for the comparison to report.
+    can_be_compared: bool
     warnings: Sequence[str]  # to show after this execution
     likely_cause: str  # why no model call was seen, if none was, and what to do
 
@@ -53,21 +47,55 @@ def execute_once(
 
     `signals` is the list that `catching_signals` yields.
     """
-    cases = Cases(case or os.environ.get("AGENTDIFF_CASE") or "main", ignore_models, hooks)
+    cases = CaseLogs(case or os.environ.get("AGENTDIFF_CASE") or "main", ignore_models, hooks)
+    cases.take(spawn_of(command))
+    descendants = Descendants()
     with listening(cases, hooks) as listener, ExitStack() as companions:
+
+        def serve(wait_seconds: float) -> None:
+            listener.serve(wait_seconds)
+            for spawn in descendants.new_agent_programs():
+                listener.serve(0)  # its test may have started just now
+                cases.take(spawn)
+
         environment = tapped_environment(listener.variable, case, hooks)
         for companion in hooks.companions:
             environment.update(companions.enter_context(companion(environment)))
-        status = run_to_end(command, environment, signals, listener.serve, hooks.should_stop)
+        status = run_to_end(command, environment, signals, serve, hooks.should_stop)
+        listener.expects_open_calls = is_stopped = bool(signals) or hooks.should_stop()
     if signals:
         status = 128 + signals[0]
-    runs = cases.runs(command_failed=status != 0)
-    outlived = listener.left_calls_open and not signals
+    ending = "stopped" if is_stopped else _ending(status, environment)
+    runs = runs_of(cases, ending)
+    for observer in hooks.observers:
+        runs = {attempt: observer.finish(attempt, run) for attempt, run in runs.items()}
     return Execution(
         status=status,
         runs_by_attempt=runs,
-        only_evals_failed=cases.only_evals_failed(),
-        warnings=list(warnings_of(cases, list(runs.values()), ignore_models, outlived=outlived)),
-        likely_cause=_NO_MODEL_CALL
-        + ("\n  - Every call matched --ignore-model." if ignore_models else ""),
+        can_be_compared=_can_be_compared(cases, runs, status, ending),
+        warnings=list(warnings_of(cases, list(runs.values()), ignore_models)),
+        likely_cause=likely_cause(
+            cases,
+            command,
+            status=status,
+            ignores_models=bool(ignore_models),
+            has_proxy=hooks.has_proxy,
+        ),
     )
+
+
+def _ending(status: int, environment: Mapping[str, str]) -> Ending:
+    if status == 0:
+        return "succeeded"
+    return "no-key" if empty_key_variables(environment) else "failed"
+
+
+def _can_be_compared(
+    cases: CaseLogs, runs: Mapping[Attempt, Run], status: int, ending: Ending
+) -> bool:
+    if status == 0 or (status == _STATUS_FOR_FAILED_TESTS and cases.timeline.failed_tests()):
+        return True
+    if ending == "no-key" and all(run.failed_before_first_call for run in runs.values()):
+        return True
+    outside_tests = [runs.get(log.attempt) for log in cases.logs.values() if log.test is None]
+    return ending != "stopped" and any(run and run.interruption for run in outside_tests)

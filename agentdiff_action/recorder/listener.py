@@ -15,13 +15,15 @@ from typing import NamedTuple
 import msgspec
 
 from agentdiff_action.errors import SettingError
-from agentdiff_action.recorder.cases import Cases
+from agentdiff_action.model.notes import Hint
+from agentdiff_action.recorder.case_logs import CaseLogs
 from agentdiff_action.recorder.exchanges import Exchanges
 from agentdiff_action.recorder.hooks import Answer, Hooks
 from agentdiff_action.recorder.messages import (
     AnswerHeader,
     Data,
     End,
+    Event,
     Message,
     Reply,
     Request,
@@ -29,12 +31,14 @@ from agentdiff_action.recorder.messages import (
 )
 
 _READ_BYTES = 2**18
+_MAX_READS = 32  # from one process in a row, which is more than its socket holds
 _MAX_FOLDER_BYTES = 64  # macOS takes 104 for a socket's whole path
 _DRAIN_SECONDS = 5  # a process that outlives the command may never stop sending
 
 
 class Listener:
-    def __init__(self, server: socket.socket, address: str, cases: Cases, hooks: Hooks) -> None:
+    def __init__(self, server: socket.socket, address: str, cases: CaseLogs, hooks: Hooks) -> None:
+        server.setblocking(False)
         self._server = server
         self._cases = cases
         self._exchanges = Exchanges(cases, hooks)
@@ -43,24 +47,24 @@ class Listener:
         self._selector = selectors.DefaultSelector()
         self._selector.register(server, selectors.EVENT_READ)
         self.variable = f"{self._key} {address}"  # the value of AGENTDIFF_RECORDER
-        self.left_calls_open = False  # in a process that outlived the command
+        self.expects_open_calls = False  # at the end, as when the command has been stopped
 
     def serve(self, wait_seconds: float) -> bool:
         """Take in what has arrived, and return whether anything had."""
-        ready = self._selector.select(wait_seconds)
-        peers: list[_Peer] = [selected.data for selected, _ in ready if selected.data]
-        if len(peers) < len(ready):
-            self._accept()
-        # In the order of their times, since a test's start must precede its server's calls.
-        batches = [peer.receive() for peer in peers]
-        for received in heapq.merge(*batches, key=lambda received: received.message.at_ms):
+        batches = {peer: peer.receive() for peer in self._ready_peers(wait_seconds)}
+        if not batches:
+            self._exchanges.read_backlog()
+            return False
+        # What was sent before those messages has arrived by now, and is to be dispatched first: a
+        # test's start before its server's calls, and an agent's request before the proxy's copy.
+        for peer in self._ready_peers(0):
+            batches[peer] = batches.get(peer, []) + peer.receive()
+        for received in heapq.merge(*batches.values(), key=lambda each: each.message.at_ms):
             self._dispatch(*received)
-        for peer in peers:
+        for peer in batches:
             peer.flush()
             self._update(peer)
-        if not ready:
-            self._exchanges.read_backlog()
-        return bool(ready)
+        return True
 
     def close(self) -> None:
         deadline = time.monotonic() + _DRAIN_SECONDS
@@ -68,14 +72,20 @@ class Listener:
             pass
         for selected in list(self._selector.get_map().values()):
             if selected.data:
-                self.left_calls_open |= self._drop(selected.data)
+                self._drop(selected.data, None if self.expects_open_calls else "outlived-command")
         self._exchanges.read_backlog()
         self._selector.close()
 
-    def _accept(self) -> None:
-        with suppress(OSError):
-            peer = _Peer(self._server.accept()[0], self._key)
-            self._selector.register(peer.connection, selectors.EVENT_READ, peer)
+    def _ready_peers(self, wait_seconds: float) -> list["_Peer"]:
+        ready = self._selector.select(wait_seconds)
+        peers: list[_Peer] = [selected.data for selected, _ in ready if selected.data]
+        has_new_peers = len(peers) < len(ready)
+        with suppress(OSError):  # no more are waiting
+            while has_new_peers:
+                peer = _Peer(self._server.accept()[0], self._key)
+                self._selector.register(peer.connection, selectors.EVENT_READ, peer)
+                peers.append(peer)
+        return peers
 
     def _dispatch(self, peer: "_Peer", message: Message, body: bytes) -> None:
         if isinstance(message, Request):
@@ -90,21 +100,23 @@ class Listener:
                 peer.unsent += b"{}\n"
 
     def _update(self, peer: "_Peer") -> None:
-        if peer.has_gone:
-            self._drop(peer)
-        else:
+        if not peer.has_gone:
             events = selectors.EVENT_READ | (selectors.EVENT_WRITE if peer.unsent else 0)
             self._selector.modify(peer.connection, events, peer)
+        elif lost := peer.lost_event():
+            self._cases.note_gap(lost, "messages-lost")
+            self._drop(peer, "messages-lost")
+        else:
+            self._drop(peer, None)
 
-    def _drop(self, peer: "_Peer") -> bool:
-        """Close the connection, and return whether it had calls under way."""
+    def _drop(self, peer: "_Peer", gap: Hint | None) -> None:
         self._selector.unregister(peer.connection)
         peer.connection.close()
-        return bool(self._exchanges.cut_calls_of(peer, at_ms=time.time() * 1000))
+        self._exchanges.cut_calls_of(peer, time.time() * 1000, gap)
 
 
 @contextmanager
-def listening(cases: Cases, hooks: Hooks) -> Iterator[Listener]:
+def listening(cases: CaseLogs, hooks: Hooks) -> Iterator[Listener]:
     """Listen on a socket in a private folder, which is within reach of any network namespace.
 
     Python on Windows has no such sockets, so there a port on loopback is guarded by the key.
@@ -159,21 +171,30 @@ class _Peer:
         self.has_gone = False  # or has shown that it is no tap of ours
         self._awaited_key = key.encode()
         self._buffer = bytearray()
+        self._is_garbled = False
         self._header: Message | None = None  # of the message whose body is still arriving
+        self._last_event: Event | None = None
 
     def receive(self) -> list[_Received]:
         messages = []
         try:
-            data = self.connection.recv(_READ_BYTES)
-            self.has_gone = not data
-            self._buffer += data
-            while self._has_given_key() and (received := self._take_message()):
-                messages.append(received)
+            for _ in range(0 if self.has_gone else _MAX_READS):
+                data = self.connection.recv(_READ_BYTES)
+                self._buffer += data
+                while self._has_given_key() and (received := self._take_message()):
+                    messages.append(received)
+                if not data:
+                    raise ConnectionResetError
         except BlockingIOError:
             pass
-        except (OSError, ValueError):
+        except (OSError, ValueError) as error:
             self.has_gone = True
+            self._is_garbled = isinstance(error, ValueError)
         return messages
+
+    def lost_event(self) -> Event | None:
+        """Return the process's last event, if it stopped in mid-message or sent a garbled one."""
+        return self._last_event if self._is_garbled or self._header or self._buffer else None
 
     def flush(self) -> None:
         try:
@@ -195,6 +216,8 @@ class _Peer:
         if self._header is None and (line := self._take(self._buffer.find(b"\n") + 1)):
             # Unlike msgspec, `json` takes a name with half a surrogate pair in it.
             self._header = msgspec.convert(json.loads(line), Message)
+            if isinstance(self._header, Event):
+                self._last_event = self._header
         message = self._header
         if message is None or len(self._buffer) < message.size:
             return None

@@ -48,10 +48,13 @@ class Data(_Message, frozen=True, kw_only=True, tag="data"):
 class End(_Message, frozen=True, kw_only=True, tag="end"):
     call: int
     complete: bool  # whether the reply was read to its last byte
+    cancelled: bool = (
+        False  # the agent gave it up, so a missing reply is no fault of the provider's
+    )
 
 
 class Spawn(Event, frozen=True, kw_only=True, tag="spawn"):
-    program: str  # its base name and, for an interpreter, a space and the script's path
+    program: str  # its base name, a space, and its first argument
 
 
 class WebSocket(Event, frozen=True, kw_only=True, tag="websocket"):

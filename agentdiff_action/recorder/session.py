@@ -11,6 +11,7 @@ from agentdiff_action.atomic import write_atomically
 from agentdiff_action.errors import SettingError, TraceError
 from agentdiff_action.model.run import Run
 from agentdiff_action.recorder.closing import say
+from agentdiff_action.recorder.earlier_runs import EarlierRuns
 from agentdiff_action.recorder.execution import Execution, execute_once
 from agentdiff_action.recorder.hooks import Hooks
 from agentdiff_action.recorder.locations import Locator
@@ -30,6 +31,7 @@ class Session:
             probe = settings.path / f".{os.urandom(8).hex()}.tmp"
             probe.touch()
             probe.unlink()
+        self.earlier_runs = EarlierRuns(settings.path)
 
     def execute(self, hooks: Hooks) -> Execution:
         """Run the command once, under these hooks and those that every execution has."""
@@ -53,6 +55,7 @@ class Session:
         # No other job picks this name, so folders merge by copying.
         name = f"{time.strftime('%Y%m%dT%H%M%SZ', time.gmtime())}-{os.urandom(6).hex()}"
         with self._writing():
+            runs = self.earlier_runs.make_way_for(runs)
             write_atomically(self.settings.path / f"{name}.json", runfile.encode(runs))
             self.saved_runs += runs
             if replies is not None and replies.cases:

@@ -39,6 +39,15 @@ class Timeline:
             if test.result is None or message.outcome == "failed":
                 test.result = message
 
+    @property
+    def names_tests(self) -> bool:
+        return any(not runner.problem for runner in self.runners.values())
+
+    def failed_tests(self) -> list[Test]:
+        """Return the tests that failed, or whose process died."""
+        tests = self.tests.values()
+        return [test for test in tests if test.result is None or test.result.outcome == "failed"]
+
     def candidates_for(self, event: Event) -> list[Test]:
         """Return the tests that may have caused the event: several if they ran at the same time.
 

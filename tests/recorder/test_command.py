@@ -28,7 +28,8 @@ def test_each_repeat_adds_a_file_and_two_folders_compare(model):
     assert done.stderr.splitlines() == [
         "Recording 1 of 2",
         "Recording 2 of 2",
-        f"Recorded 2 runs of 1 case in runs: 8 model calls, {model.tokens():,} tokens.",
+        f"Recorded 2 runs of 1 case in runs: 8 model calls to gpt-4o-mini, "
+        f"{model.tokens():,} tokens.",
     ]
     assert len(list(Path("runs").iterdir())) == 2
     for run in saved_runs():
@@ -77,10 +78,10 @@ def test_the_command_gets_its_input_and_only_our_variables_are_added(model):
     )
     assert tapped[0] == "typed"
     changed = {name for name, _ in bare[1].items() ^ tapped[1].items()}
-    assert changed == {"AGENTDIFF_RECORDER", "PYTHONPATH", "NODE_OPTIONS"}
+    assert changed == {"AGENTDIFF_RECORDER", "PYTHONPATH", "NODE_OPTIONS", "BUN_OPTIONS"}
 
 
-def test_a_failure_breaks_off_the_case_under_way_and_the_last_failure_is_the_status(model):
+def test_a_failure_leaves_the_last_case_unfinished_and_the_last_failure_is_the_status(model):
     agent = python_agent("""
         for case in ("first", "second \\udcff"):
             os.environ["AGENTDIFF_CASE"] = case
@@ -93,7 +94,7 @@ def test_a_failure_breaks_off_the_case_under_way_and_the_last_failure_is_the_sta
     """)
     done = record(model, agent, "--repeat", "3")
     assert done.returncode == 128 + 9
-    assert done.stderr.endswith("2 runs broke off.\n")
+    assert done.stderr.endswith("2 runs did not finish.\n")
     assert sorted((run.case, run.finished) for run in saved_runs()) == [
         *[("first", True)] * 3,
         *[("second ?", False)] * 2,
@@ -101,7 +102,7 @@ def test_a_failure_breaks_off_the_case_under_way_and_the_last_failure_is_the_sta
     ]
 
 
-def test_a_crash_before_the_first_call_is_a_run_that_broke_off(model):
+def test_a_crash_before_the_first_call_is_a_run_that_did_not_finish(model):
     done = record(model, python_agent("sys.exit(3)"), "--case", "refund")
     assert done.returncode == 3
     assert "No model call was seen" in done.stderr
@@ -114,8 +115,10 @@ def test_what_cannot_be_tapped_is_explained(model, option):
     python, script = python_agent(f"sys.path += {sys.path!r}; print(ask().status)")
     done = record(model, [python, option, script])
     assert (done.returncode, done.stdout, saved_runs()) == (1, "200\n", [])
-    for cause in (option, "gRPC", "neither Python nor Node", "PYTHONPATH"):
-        assert cause in done.stderr
+    assert done.stderr.splitlines()[1:] == [
+        f"No model call was seen. Python was started with {option}, which turns the tap off. "
+        "Leave the option out."
+    ]
 
 
 def test_a_wrong_command_or_folder_is_named_before_anything_runs():
@@ -194,7 +197,8 @@ def test_a_process_that_outlives_the_command_goes_on_and_is_warned_of(model):
     model.may_go_on.release()
     done = finish(process)
     assert done.stdout == "200\n"
-    assert "the rest of that work is not recorded" in done.stderr
+    assert "the command ended during a model call" in done.stderr
+    assert [run.partial for run in saved_runs()] == [True]
 
 
 def test_in_a_terminal_the_command_reads_the_keyboard_and_gets_ctrl_c_once(model):

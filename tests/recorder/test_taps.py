@@ -25,12 +25,12 @@ def recorded_calls(model, command, **variables):
 
 
 @pytest.mark.parametrize("client", PYTHON_CLIENTS)
-def test_a_python_agent_meets_every_fault_as_it_would_unwatched(model, client):
+def test_recording_does_not_change_python_http_errors(model, client):
     check_against_untapped(model, python_meets_faults(client))
 
 
 @needs_node
-def test_a_node_agent_meets_every_fault_as_it_would_unwatched(model):
+def test_recording_does_not_change_node_http_errors(model):
     check_against_untapped(model, node_meets_faults())
 
 
@@ -233,13 +233,14 @@ def test_the_agents_own_sitecustomize_and_import_path_stay_and_no_client_is_impo
 def test_a_fault_in_a_tap_never_reaches_the_agent(model):
     agent = python_agent("""
         ask()
-        taps = sys.modules["agentdiff_taps.calls"]
+        taps = sys.modules["_agentdiff.recorder.injected.calls"]
         taps.CHANNEL._connection.close()
         assert ask().status == 200
-        taps.dumps = taps.os = None
+        taps.event_fields = None
         assert ask().status == 200
     """)
     assert recorded_calls(model, agent) == {"main": ["ok"]}
+    assert [note.cure for note in saved_runs()[0].notes] == ["messages-lost"]
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")

@@ -80,6 +80,7 @@ def test_outcomes_and_scores(model):
         ("a_passes", 1, True, True),
         ("b_fails", 1, False, True),
         ("c_fixture", 2, True, True),
+        ("calls_no_model", 0, False, True),
         ("d_teardown_fails", 1, False, True),
         ("e_xfails", 1, False, True),
         ("f_xpasses", 1, True, True),
@@ -88,7 +89,7 @@ def test_outcomes_and_scores(model):
         ("h_subtest_fails", 1, False, True),
     ]
     assert [run.score for run in saved_runs()[:2]] == [0.75, None]
-    assert 'in 1 test, record_property("score", x) got no number' in done.stderr
+    assert "in 1 test, the score is not a number" in done.stderr
 
 
 def test_whatever_a_test_starts_belongs_to_the_test_that_is_running(model):
@@ -142,11 +143,12 @@ def test_whatever_a_test_starts_belongs_to_the_test_that_is_running(model):
         ("b_async", 1, True, True),
         ("c_thread_with_an_empty_environment", 1, True, True),
         ("d_nested_pytest", 2, True, True),
+        ("fails_and_breaks_nothing_else", 0, False, True),
     ]
 
 
 @pytest.mark.parametrize("options", [(), ("-n", "1")])
-def test_a_test_whose_process_dies_broke_off(model, options):
+def test_a_test_whose_process_dies_did_not_finish(model, options):
     source = """
         def test_a_passes(): ask()
         def test_b_dies(): ask(), os._exit(1)

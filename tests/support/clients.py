@@ -184,7 +184,7 @@ def check_against_untapped(model, agent):
     assert {run.case: calls_of(run) for run in saved_runs()} == EXPECTED_CALLS
 
 
-_OUR_LINES = re.compile(r"^(Recording|Recorded|Note:) .*\n", re.MULTILINE)
+_OUR_LINES = re.compile(r"^(Recording|Recorded|Note:|Warning: the provider's) .*\n", re.MULTILINE)
 
 
 def _timeless(output):

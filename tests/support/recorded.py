@@ -184,7 +184,7 @@ def record(model, command, *options, **variables):
 
 def saved_runs(folder="runs"):
     """By case. No file may hold a payload."""
-    files = [path.read_bytes() for path in sorted(Path(folder).iterdir())]
+    files = [path.read_bytes() for path in sorted(Path(folder).glob("*.json"))]
     assert not any(b"SECRET" in data or b"New York" in data for data in files)
     runs = [run for data in files for run in runfile.decode(data)]
     return sorted(runs, key=lambda run: run.case)

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+import asyncio
 import io
 from typing import Any
 
-from .calls import Call, around, begin, cut_on_error
-from .channel import quietly
+from ..injected.calls import Call, RecordedAnswer, begin, cut_on_error
+from ..injected.patching import around, quietly
 
 _CALL = "_agentdiff_call"
 _call_of_reader: dict[object, Call] = {}  # a reader has slots, and takes no attribute of ours
@@ -15,7 +16,10 @@ _call_of_reader: dict[object, Call] = {}  # a reader has slots, and takes no att
 def attach(aiohttp: Any) -> None:
     @around(aiohttp.BaseConnector, "connect")
     async def _(connect: Any, connector: Any, req: Any, *args: Any, **kwargs: Any) -> Any:
-        with cut_on_error(_begin_call(req)):
+        call = _begin_call(req)
+        with cut_on_error(call):
+            if answer := call and call.answer(aiohttp.ClientConnectionError):
+                return _answered_connection(aiohttp, connector, req, answer)
             return await connect(connector, req, *args, **kwargs)
 
     @around(aiohttp.ClientRequest, "send")
@@ -56,6 +60,43 @@ def _attach_to_readers(reader_class: type) -> None:
         if call := _call_of_reader.pop(reader, None):
             call.cut()
         return set_exception(reader, *args, **kwargs)
+
+
+def _answered_connection(aiohttp: Any, connector: Any, request: Any, answer: RecordedAnswer) -> Any:
+    """Return a connection on which the answer has arrived, so that aiohttp itself parses it."""
+    loop = asyncio.get_running_loop()
+    protocol = aiohttp.client_proto.ResponseHandler(loop)
+    protocol.connection_made(_NullTransport(loop, protocol))
+    protocol.data_received(answer.on_the_wire())
+    return aiohttp.connector.Connection(connector, request.connection_key, protocol, loop)
+
+
+class _NullTransport(asyncio.Transport):
+    """Drops what is written to it."""
+
+    def __init__(self, loop: asyncio.AbstractEventLoop, protocol: asyncio.Protocol) -> None:
+        super().__init__()
+        self._loop = loop
+        self._protocol = protocol
+        self._is_closing = False
+
+    def _ignore(self, *_: object) -> None:
+        pass
+
+    write = writelines = pause_reading = resume_reading = _ignore  # type: ignore[assignment]
+
+    def get_write_buffer_size(self) -> int:
+        return 0
+
+    def is_closing(self) -> bool:
+        return self._is_closing
+
+    def close(self) -> None:
+        if not self._is_closing and not self._loop.is_closed():
+            self._loop.call_soon(self._protocol.connection_lost, None)
+        self._is_closing = True
+
+    abort = close
 
 
 @quietly

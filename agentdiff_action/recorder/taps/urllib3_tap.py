@@ -3,24 +3,41 @@
 from __future__ import annotations
 
 import http.client
+import io
+from contextvars import ContextVar
 from typing import Any
 
-from .calls import Call, around, begin, cut_on_error
-from .channel import quietly
+from ..injected.calls import Call, begin, cut_on_error
+from ..injected.channel import CHANNEL
+from ..injected.patching import around, quietly
 
 # A call is kept on the standard library's response, which both versions read the body from.
 _CALL = "_agentdiff_call"
+_call_in_pool: ContextVar[Call | None] = ContextVar("call_in_pool", default=None)
 
 
 def attach(urllib3: Any) -> None:
     @around(urllib3.HTTPConnectionPool, "_make_request")
-    def _(make_request: Any, pool: Any, *args: Any, **kwargs: Any) -> Any:
+    def _(make_request: Any, pool: Any, conn: Any, *args: Any, **kwargs: Any) -> Any:
         call = _begin_call(pool, *args, **kwargs)
-        with cut_on_error(call):
-            response = make_request(pool, *args, **kwargs)
+        _call_in_pool.set(call)
+        try:
+            with cut_on_error(call):
+                if isinstance(conn, http.client.HTTPConnection):
+                    _put_answer_on(conn)
+                response = make_request(pool, conn, *args, **kwargs)
+        finally:
+            _call_in_pool.set(None)
         if call is not None:
             _watch(call, response)
         return response
+
+    if CHANNEL.gives_answers:
+        # vcrpy's stand-in for a connection uses a real one only where its cassette has no reply.
+        @around(urllib3.connection.HTTPConnection, "request")
+        def _(request: Any, connection: Any, *args: Any, **kwargs: Any) -> Any:
+            _put_answer_on(connection)
+            return request(connection, *args, **kwargs)
 
     # A body is read in one of two ways. At its end, or on an error, the connection is released.
     around(urllib3.HTTPResponse, "_handle_chunk")(_read)
@@ -30,6 +47,28 @@ def attach(urllib3: Any) -> None:
         around(http.client.HTTPResponse, "read")(_read)
     for name in ("release_conn", "close"):
         around(urllib3.HTTPResponse, name)(_release)
+
+
+def _put_answer_on(connection: Any) -> None:
+    """Give the connection a socket on which the answer has arrived, if `record` has one."""
+    call = _call_in_pool.get()
+    if answer := call and call.answer(ConnectionRefusedError):
+        connection.close()
+        connection.sock = _AnsweredSocket(answer.on_the_wire())
+        connection.is_verified = True  # or urllib3 would warn of an insecure request
+
+
+class _AnsweredSocket:
+    def __init__(self, received: bytes) -> None:
+        self._received = received
+
+    def makefile(self, *_: object, **__: object) -> io.BufferedReader:
+        return io.BufferedReader(io.BytesIO(self._received))
+
+    def _ignore(self, *_: object) -> None:
+        pass
+
+    sendall = settimeout = shutdown = close = _ignore
 
 
 def _read(read: Any, response: Any, *args: Any, **kwargs: Any) -> Any:
@@ -53,7 +92,6 @@ def _is_read_to_its_end(response: Any) -> bool:
 @quietly
 def _begin_call(
     pool: Any,
-    conn: Any,
     method: str,
     url: str,
     *,

@@ -3,15 +3,23 @@
 The tap is on their own transports, so it sees each attempt of a transport that retries. Other
 transports send through aiohttp, or replay a cassette, or are mocks. So the client is watched as
 well, and its exchange counts only if no tap saw a call beneath it.
+
+Answers are given in httpcore, which is beneath respx and vcrpy.
 """
 
 from __future__ import annotations
 
+import inspect
+import sys
 from collections.abc import Iterator
+from contextvars import ContextVar
 from typing import Any
 
-from .calls import CALLS_BENEATH, Call, around, begin, cut_on_error, hide_taps_from
-from .channel import CHANNEL, quietly
+from ..injected.calls import CALLS_BENEATH, Call, begin, cut_on_error
+from ..injected.channel import CHANNEL
+from ..injected.patching import around, hide_taps_from, quietly
+
+_call_in_transport: ContextVar[Call | None] = ContextVar("call_in_transport", default=None)
 
 
 def attach(httpx: Any) -> None:
@@ -21,21 +29,27 @@ def attach(httpx: Any) -> None:
 
     @around(httpx.HTTPTransport, "handle_request")
     def _(send: Any, transport: Any, request: Any) -> Any:
-        call, response = tap.begin(request), None
+        call = tap.begin(request)
+        _call_in_transport.set(call)
         try:
-            response = send(transport, request)
-            return response
+            with cut_on_error(call):
+                response = send(transport, request)
         finally:
-            tap.watch(call, response)
+            _call_in_transport.set(None)
+        tap.watch(call, response)
+        return response
 
     @around(httpx.AsyncHTTPTransport, "handle_async_request")
     async def _(send: Any, transport: Any, request: Any) -> Any:
-        call, response = async_tap.begin(request), None
+        call = async_tap.begin(request)
+        _call_in_transport.set(call)
         try:
-            response = await send(transport, request)
-            return response
+            with cut_on_error(call):
+                response = await send(transport, request)
         finally:
-            async_tap.watch(call, response)
+            _call_in_transport.set(None)
+        async_tap.watch(call, response)
+        return response
 
     @around(httpx.Client, "_send_single_request")
     def _(send: Any, client: Any, request: Any) -> Any:
@@ -58,6 +72,34 @@ def attach(httpx: Any) -> None:
                 async_tap.watch(async_tap.begin(request, at_ms=beneath.start_ms), response)
 
 
+def attach_to_core(httpcore: Any) -> None:
+    if not CHANNEL.gives_answers:
+        return
+
+    def answered_response() -> Any:
+        call = _call_in_transport.get()
+        answer = call.answer(httpcore.ConnectError) if call else None
+        if answer is None:
+            return None
+        extensions = {"http_version": b"HTTP/1.1", "reason_phrase": answer.reason.encode()}
+        return httpcore.Response(
+            answer.status, headers=answer.headers, content=answer.body, extensions=extensions
+        )
+
+    @around(httpcore.ConnectionPool, "handle_request")
+    def _(send: Any, pool: Any, request: Any) -> Any:
+        return answered_response() or send(pool, request)
+
+    @around(httpcore.AsyncConnectionPool, "handle_async_request")
+    async def _(send: Any, pool: Any, request: Any) -> Any:
+        return answered_response() or await send(pool, request)
+
+    # respx reads their arguments' names with `getfullargspec`, which does not unwrap.
+    pools = httpcore.ConnectionPool, httpcore.AsyncConnectionPool
+    for method in (pools[0].handle_request, pools[1].handle_async_request):
+        method.__signature__ = inspect.signature(method)
+
+
 class _Tap:
     def __init__(self, httpx: Any, watched_stream: type) -> None:
         self._loaded_stream = httpx.ByteStream
@@ -74,7 +116,7 @@ class _Tap:
         if call is None:
             return
         if response is None:
-            call.cut()
+            call.cut(sys.exc_info()[1])
             return
         call.reply(response.status_code, response.headers)
         if response.is_closed:  # a mock's response comes with its content

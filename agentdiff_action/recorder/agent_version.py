@@ -1,0 +1,85 @@
+"""A digest of the repository's files, which tells whether the agent may have changed.
+
+Git's tracked files count. Of the others only code, settings and prompts do, since the rest is
+mostly what evals and people leave behind: logs, reports and earlier runs.
+"""
+
+import hashlib
+import os
+import re
+import subprocess
+from collections.abc import Iterator
+from contextlib import suppress
+from itertools import islice
+from pathlib import Path
+
+from agentdiff_action.recorder.repository import DEPENDENCY_FOLDERS, is_environment, repository_root
+
+_SOURCE = re.compile(
+    r"""\.(?:py|[cm]?[jt]sx?|go|rs|rb|java|sh|toml|ya?ml|j2|jinja2?|prompty?|baml)$
+      | (?:prompt|instruction|system|skill|agent|claude).*\.(?:md|txt)$""",
+    re.VERBOSE | re.IGNORECASE,
+)
+_RUN_FILE = re.compile(r"(?:^|/)\d{8}T\d{6}Z-[0-9a-f]{12}\.json$")
+_MAX_WALKED_FILES = 20_000  # outside a repository, the current folder may be anything
+
+
+def files_digest(runs_folder: Path) -> str:
+    root, runs_folder = repository_root(), runs_folder.resolve()
+    try:
+        blobs = _blobs_by_git(root)
+    except (OSError, subprocess.CalledProcessError):
+        paths = islice(_walk(root), _MAX_WALKED_FILES)
+        blobs = {path: _blob_id(root / path) for path in paths if _is_source(path)}
+    has_own_folder = root in runs_folder.parents
+    runs_prefix = f"{runs_folder.relative_to(root).as_posix()}/" if has_own_folder else "/"
+    digest = hashlib.sha256()
+    for path, blob in sorted(blobs.items()):
+        if blob and not path.startswith(runs_prefix) and not _RUN_FILE.search(path):
+            digest.update(os.fsencode(f"{path}\0{blob}\0"))
+    return digest.hexdigest()[:16]
+
+
+def _blobs_by_git(root: Path) -> dict[str, str]:
+    """Only files that differ from the index are read, and committing them changes nothing."""
+    blobs = {}
+    for entry in _list_files(root, "--stage"):
+        facts, _, path = entry.partition("\t")
+        blobs[path] = facts.split()[1]
+    untracked = filter(_is_source, _list_files(root, "--others", "--exclude-standard"))
+    for path in (*_list_files(root, "--modified"), *untracked):
+        blobs[path] = _blob_id(root / path)
+    return blobs
+
+
+def _list_files(root: Path, *options: str) -> list[str]:
+    command = ["git", "ls-files", "-z", *options]
+    done = subprocess.run(
+        command, cwd=root, stdin=subprocess.DEVNULL, capture_output=True, check=True
+    )
+    return [os.fsdecode(entry) for entry in done.stdout.split(b"\0") if entry]
+
+
+def _walk(root: Path) -> Iterator[str]:
+    for parent, folders, files in os.walk(root):
+        folders[:] = sorted(
+            name
+            for name in folders
+            if name not in {".git", "__pycache__", *DEPENDENCY_FOLDERS}
+            and not is_environment(Path(parent, name))
+        )
+        yield from (Path(parent, name).relative_to(root).as_posix() for name in sorted(files))
+
+
+def _is_source(path: str) -> bool:
+    return bool(_SOURCE.search(path)) and DEPENDENCY_FOLDERS.isdisjoint(path.split("/"))
+
+
+def _blob_id(path: Path) -> str:
+    """Return the id that git would give the file, or nothing if it is gone or is no file."""
+    with suppress(OSError):
+        if path.is_file():
+            header = hashlib.sha1(b"blob %d\0" % path.stat().st_size, usedforsecurity=False)
+            with path.open("rb") as file:
+                return hashlib.file_digest(file, lambda: header).hexdigest()
+    return ""
