@@ -1,16 +1,14 @@
 """What the tokens cost, and where a change in them comes from."""
 
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Literal
+from typing import Literal
 
 from msgspec import Struct
 
+from agentdiff_action.model.gates import Spike
 from agentdiff_action.model.locations import Location
 from agentdiff_action.model.measures import MeasureName
 from agentdiff_action.model.totals import Evidence, PartKind, Total
-
-if TYPE_CHECKING:
-    from agentdiff_action.model.gates import Spike
 
 CauseKind = Literal[
     "instructions",
@@ -92,7 +90,7 @@ class SpendingTotal(Struct, frozen=True, kw_only=True):
     b: float
     evidence: Evidence
     beyond_tolerance: bool  # either way
-    regressed: bool = False  # it is watched, and really rose by more than the tolerance
-    needs_more_runs: bool = False  # it rose so, but by too few runaways to rule out chance
-    runaways: tuple["Spike", ...] = ()  # single runs of B far above all of A's, the largest first
+    regressed: bool  # it is watched, and really rose by more than the tolerance
+    needs_more_runs: bool  # it rose so, but by too few runaways to rule out chance
+    runaways: tuple[Spike, ...] = ()  # single runs of B far above all of A's, the largest first
     cases: tuple[str, ...] = ()  # where it rose, the most first

@@ -67,7 +67,3 @@ class Growth(Struct, frozen=True, kw_only=True):
     effect: float  # as a share of a run's tokens, or of its cost
     outlook: Outlook
     cases: tuple[str, ...] = ()  # where those parts grew, the most first
-
-    @property
-    def may_be_trade(self) -> bool:
-        return self.outlook != "grows"

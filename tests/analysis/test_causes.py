@@ -194,7 +194,7 @@ def test_results_that_kept_their_size_are_not_said_to_have_grown(a, b):
 def test_a_cause_names_its_cases_whether_they_have_a_cost_or_not():
     models = {"x": "gpt-4o-mini", "y": "our-own-model"}
     save_suite({n: (billed(model=m), billed(model=m, prompt=1500)) for n, m in models.items()})
-    assert "+1,000 tokens and +$0.000075 a pass, in every case" in full_comment("a", "b")
+    assert "+1,000 tokens and +$0.000075 per suite run, in every case" in full_comment("a", "b")
 
 
 def test_without_usage_for_each_call_nothing_is_blamed():
@@ -261,7 +261,8 @@ def test_the_comment_and_the_log_give_the_cause_the_cases_and_a_next_step():
     save_suite(cases | {"untouched": ([same] * 3, [same] * 3)})
     for report in (full_comment(*REPEATS), cli("compare", *REPEATS).stdout):
         [line] = [line for line in report.splitlines() if line.startswith("- Results of")]
-        assert "`search` grew by 800 tokens each: +3,200 tokens and +$0.00048 a pass" in line
+        assert "+3,200 tokens and +$0.00048 per suite run" in line
+        assert "`search` grew by 800 tokens each" in report
         assert "in 4 cases" in line
         assert "return less" in line
     report = compare(*REPEATS, "--fail-on", "regression,growth")

@@ -4,9 +4,10 @@ import random
 
 import pytest
 from msgspec.structs import replace
-from support.run_suites import call, compared, conversation, remarks, run, tool_call, tripped
+from support.run_suites import call, compared, concluded, conversation, run, tool_call, tripped
 
-from agentdiff_action.analysis.attribution.growth import parts_and_growth
+from agentdiff_action.analysis.attribution.attribute import attribute
+from agentdiff_action.analysis.pricing.price_list import PriceList
 from agentdiff_action.model.run import RequestSizes, Step
 
 SEARCH = ("search", 100)
@@ -33,9 +34,10 @@ def erratic(prompt):
 
 
 def test_a_longer_prompt_shows_where_the_total_is_within_noise():
-    comparison = compared(erratic(prompt=1060), fail_on="regression, growth")
+    conclusion = concluded(erratic(prompt=1060), fail_on="regression, growth")
+    comparison = conclusion.comparison
     assert comparison.totals["tokens"].evidence == "within noise"
-    assert [trip.gate for trip in comparison.tripped] == ["growth"]
+    assert [trip.gate for trip in conclusion.tripped] == ["growth"]
     assert {part.kind: part.evidence for part in comparison.parts} == {
         "opening-prompt": "real",
         "calls": "within noise",
@@ -75,8 +77,8 @@ def test_one_part_explains_the_whole_of_its_change(b, part, change):
     ],
 )
 def test_growth_must_pass_a_hundredth_and_the_tolerance(prompt, inputs, grew, trips):
-    comparison = compared(erratic(prompt), fail_on="growth", **inputs)
-    assert (comparison.growth is not None, bool(comparison.tripped)) == (grew, trips)
+    conclusion = concluded(erratic(prompt), fail_on="growth", **inputs)
+    assert (conclusion.comparison.growth is not None, bool(conclusion.tripped)) == (grew, trips)
 
 
 @pytest.mark.parametrize(("result", "share"), [(700, 0.4), (350, 1 / 6)])
@@ -86,12 +88,13 @@ def test_replies_that_are_not_sent_again_hide_none_of_a_larger_result(result, sh
         search = tool_call("search")
         return [call(inputs[0], 400), search, call(inputs[1], 400), search, call(inputs[2], 400)]
 
-    comparison = compared(scripted(steps(100), steps(result)), fail_on="growth")
+    conclusion = concluded(scripted(steps(100), steps(result)), fail_on="growth")
+    comparison = conclusion.comparison
     [finding] = comparison.findings
     assert (finding.cause.name, finding.cause.each) == ("search", result - 100)
     assert finding.cause.tokens == 10 * 3 * (result - 100)
     assert comparison.growth.effect == pytest.approx(share)
-    assert [trip.gate for trip in comparison.tripped] == ["growth"]
+    assert [trip.gate for trip in conclusion.tripped] == ["growth"]
 
 
 def test_a_real_saving_repays_a_real_growth():
@@ -100,15 +103,32 @@ def test_a_real_saving_repays_a_real_growth():
     assert compared(cases).growth is None
 
 
-def test_a_lean_toward_fewer_turns_may_be_a_trade():
+@pytest.mark.parametrize(
+    ("shorter", "outlook", "verdict"),
+    [(0, "grows", "fail"), (3, "unclear", "inconclusive"), (9, "repaid", "pass")],
+)
+def test_fewer_turns_repay_a_growth_only_if_they_clearly_do(shorter, outlook, verdict):
     def case(turns):
-        return [run(conversation(*[SEARCH] * 6))], [
-            run(conversation(*[SEARCH] * turns, prompt=1100))
-        ]
+        a, b = conversation(*[SEARCH] * 6), conversation(*[SEARCH] * turns, prompt=1100)
+        return [run(a)], [run(b)]
 
-    comparison = compared([case(3)] * 4 + [case(6)] * 6, fail_on="growth")
-    assert comparison.growth.may_be_trade
-    assert comparison.tripped == ()
+    conclusion = concluded([case(3)] * shorter + [case(6)] * (20 - shorter), fail_on="growth")
+    assert (conclusion.comparison.growth.outlook, conclusion.verdict) == (outlook, verdict)
+
+
+@pytest.mark.parametrize(("is_cached", "verdict"), [(True, "pass"), (False, "fail")])
+def test_growth_in_cost_prices_the_added_prompt_as_it_is_billed(is_cached, verdict):
+    def priced(added):
+        step = call(1000 + added, 200, "m")
+        usage = replace(step.usage, cached_tokens=900 + (added if is_cached else 0))
+        return [replace(step, usage=usage)]
+
+    cases = scripted(priced(0), priced(200))
+    inputs = {"prices": "m: {input: 1, cached: 0.1, output: 4}", "watch": "cost"}
+    growth = compared(cases, **inputs).growth
+    assert growth.measure == "cost"
+    assert growth.effect == pytest.approx((20 if is_cached else 200) / 990)
+    assert concluded(cases, fail_on="growth", tolerance="5%", **inputs).verdict == verdict
 
 
 def test_more_tokens_at_a_lower_cost_trip_only_if_tokens_are_watched():
@@ -151,8 +171,9 @@ def test_a_rare_tool_is_judged_by_results_that_jump(sizes, named):
 
 def test_more_candidates_need_more_evidence():
     comparison = compared(scripted(conversation(), conversation(prompt=1200), cases=9))
-    assert parts_and_growth(comparison.outcomes, comparison.rules, candidates=1)[1]
-    assert parts_and_growth(comparison.outcomes, comparison.rules, candidates=5)[1] is None
+    arguments = comparison.outcomes, comparison.rules, PriceList({}, [])
+    assert attribute(*arguments, candidates=1).growth
+    assert attribute(*arguments, candidates=5).growth is None
 
 
 @pytest.mark.parametrize("tool_comes_first", [True, False])
@@ -218,8 +239,12 @@ def test_hundreds_of_runs_of_one_case_give_a_narrow_interval():
     assert high - low == pytest.approx(2 * 2.58 * 50 * (2 / 300) ** 0.5, rel=0.2)
 
 
-@pytest.mark.parametrize(("cases", "watch"), [(3, "tokens"), (10, "steps")])
-def test_a_growth_gate_that_cannot_trip_warns(cases, watch):
-    suite = scripted(conversation(), conversation(prompt=2000), cases)
-    comparison = compared(suite, fail_on="growth", watch=watch)
-    assert [remark.gate for remark in remarks(comparison, "gate-cannot-trip")] == ["growth"]
+def test_growth_in_too_few_runs_is_inconclusive():
+    suite = scripted(conversation(), conversation(prompt=2000), cases=3)
+    assert concluded(suite, fail_on="growth", watch="tokens").verdict == "inconclusive"
+
+
+def test_a_growth_gate_with_no_measure_to_watch_says_so():
+    suite = scripted(conversation(), conversation(prompt=2000))
+    [(gate, passed)] = concluded(suite, fail_on="growth", watch="steps").idle_gates
+    assert (gate, passed.needs) == ("growth", "watched-measure")

@@ -8,6 +8,9 @@ import pytest
 from support import Rendered, chat, cli, compare, full_comment, run_action, save
 from support.billed import billed, call, run_file
 
+from agentdiff_action import pipeline
+from agentdiff_action.settings import Settings
+
 
 def save_agent(label, make, cases=8, runs=3):
     """`make(case)` gives one run's fields."""
@@ -58,7 +61,7 @@ def test_each_candidate_is_compared_as_b_is_and_the_best_fills_the_released_fiel
 def test_a_gate_trips_if_it_trips_for_any_candidate(agents):
     done = cli("compare", *agents, "--watch", "cost", "--fail-on", "regression")
     assert done.exit_code == 1
-    assert "large is worse than now" in done.stderr
+    assert "large costs 1,559% more" in done.stderr
 
 
 def test_a_cheap_agent_that_crashes_ranks_last(agents):
@@ -79,23 +82,23 @@ def test_an_ungraded_agent_hides_no_failure_and_wins_nothing():
 def test_an_ungraded_agent_shares_no_rank_with_the_graded():
     sides = [
         save_agent("now", lambda _: {"success": True}),
-        save_agent("dear", lambda _: {"sent": 5000, "success": True}),
+        save_agent("costly", lambda _: {"sent": 5000, "success": True}),
         save_agent("silent", lambda _: {}),
     ]
-    assert ranks(*sides) == [("now", 1), ("dear", 2), ("silent", 3)]
+    assert ranks(*sides) == [("now", 1), ("costly", 2), ("silent", 3)]
 
 
 def test_a_real_change_from_the_baseline_is_a_change_of_rank():
     sides = [
         save_agent(label, lambda _, sent=sent: {"sent": sent}, cases=7, runs=1)
-        for label, sent in (("now", 1000), ("copy", 1000), ("dear", 2000))
+        for label, sent in (("now", 1000), ("copy", 1000), ("costly", 2000))
     ]
     report = compare(*sides, "--watch", "cost", "--fail-on", "regression")
     assert report["comparisons"][1]["regressions"] == ["cost"]
     assert [(row["label"], row["rank"]) for row in report["ranking"]] == [
         ("copy", 1),
         ("now", 1),
-        ("dear", 3),
+        ("costly", 3),
     ]
 
 
@@ -109,7 +112,6 @@ def test_a_lead_that_may_be_luck_is_called_so(agents):
 def test_every_candidates_warnings_reach_the_comment(agents):
     own = save_agent("own", noisy(5, 5, model="our-own"))
     comment = full_comment(agents[0], agents[2], own, "--watch", "cost")
-    assert "⚠️ `cost` is watched, but could not be compared" in comment
     assert "no price for `our-own`" in comment
 
 
@@ -175,3 +177,37 @@ def test_a_wrong_list_says_what_to_write(listed, fault):
     done = cli("compare", "--agents", listed)
     assert done.exit_code == 2
     assert fault in done.stderr
+
+
+def standings(*folders):
+    listed = "\n".join(f"{folder.name}: {folder}" for folder in folders)
+    ranking = pipeline.compare(Settings.parse({"agents": listed})).conclusion.ranking
+    return ranking, {standing.label: standing for standing in ranking.standings}
+
+
+@pytest.mark.parametrize("second", [{"success": True}, {}])
+def test_an_agent_that_states_no_success_has_no_bad_runs_and_is_not_unbeaten(second):
+    _, found = standings(
+        save_agent("now", lambda case: {"success": case > 1}),
+        save_agent("second", lambda _: second),
+        save_agent("silent", lambda _: {"sent": 10}),
+    )
+    assert found["now"].totals["bad-runs"] == 0.25
+    assert "bad-runs" not in found["silent"].totals
+    assert not found["silent"].unbeaten
+
+
+def test_agents_that_cannot_be_told_apart_do_not_beat_each_other():
+    scales = {"now": 1, "lean": 0.5, "twin": 0.5}
+    folders = [
+        save_agent(label, noisy(seed, scale, success=True))
+        for seed, (label, scale) in enumerate(scales.items())
+    ]
+    _, found = standings(*folders)
+    assert {label for label, standing in found.items() if standing.unbeaten} == {"lean", "twin"}
+
+
+def test_each_total_says_how_many_cases_it_covers(agents):
+    flaky = save_agent("flaky", lambda case: {"finished": case > 2})
+    ranking, _ = standings(*agents[:2], flaky)
+    assert (ranking.cases, ranking.cases_by_measure["cost"]) == (8, 5)

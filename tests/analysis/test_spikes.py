@@ -1,7 +1,7 @@
 """One case that is far worse, though the totals may hide it."""
 
 import pytest
-from support.run_suites import compared, remarks, run, spending, tripped
+from support.run_suites import compared, concluded, run, spending, tripped
 
 from agentdiff_action.analysis.totals.spikes import spikes_of
 from agentdiff_action.model.gates import Spike
@@ -29,10 +29,11 @@ def spiking(cases, **inputs):
 
 def test_a_spike_is_named_where_the_total_is_within_noise():
     cases = [case([8159], [86_908]), *(case([9000], [9000 + 90 * n]) for n in range(-4, 5))]
-    comparison = compared(cases, fail_on="regression, spike")
+    conclusion = concluded(cases, fail_on="spike")
+    comparison = conclusion.comparison
     assert comparison.totals["tokens"].evidence == "within noise"
     assert comparison.spikes == (Spike(case="c0", measure="tokens", a=8159, b=86_908),)
-    assert [(trip.gate, trip.cases) for trip in comparison.tripped] == [("spike", ("c0",))]
+    assert [(trip.gate, trip.cases) for trip in conclusion.tripped] == [("spike", ("c0",))]
 
 
 @pytest.mark.parametrize(
@@ -51,6 +52,7 @@ def test_a_spike_is_named_where_the_total_is_within_noise():
         ((failed(100, 100), failed(1000, 1000)), QUIET, True),
         ((failed(100, 100), succeeded(1000, 1000)), QUIET, False),
         ((succeeded(100), failed(1000)), QUIET, False),
+        ((succeeded(100), [run(tokens=1000, finished=False)]), QUIET, True),
         (([run(tokens=1, finished=False)] * 2, failed(1000, 1000)), QUIET, False),
     ],
 )
@@ -82,7 +84,12 @@ def test_more_candidates_raise_the_bar():
     assert not spikes_of(comparison.outcomes, comparison.rules, candidates=5)
 
 
-def test_with_nothing_to_tell_the_noise_by_the_gate_warns():
-    comparison = compared([case([100], [9000])] + [case([100], [100])] * 3, fail_on="spike")
-    assert comparison.spikes == ()
-    assert [remark.gate for remark in remarks(comparison, "gate-cannot-trip")] == ["spike"]
+def test_a_spike_is_inconclusive_with_nothing_to_tell_the_noise_by():
+    conclusion = concluded([case([100], [9000])] + [case([100], [100])] * 3, fail_on="spike")
+    assert (conclusion.comparison.spikes, conclusion.verdict) == ((), "inconclusive")
+
+
+def test_a_spike_names_the_run_that_shows_it():
+    looping = failed(100) + succeeded(9100, 9000, 8900)
+    [spike] = compared([(succeeded(100, 100), looping), *QUIET]).spikes
+    assert (spike.run, spike.b) == (2, 9000)

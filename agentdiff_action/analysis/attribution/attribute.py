@@ -6,11 +6,10 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from agentdiff_action.analysis.attribution.breakdown import break_down
-from agentdiff_action.analysis.attribution.cause_split import causes_in_case, suite_causes
+from agentdiff_action.analysis.attribution.cause_split import case_causes, suite_causes
 from agentdiff_action.analysis.attribution.growth import growth_of
 from agentdiff_action.analysis.attribution.parts import tested_parts
 from agentdiff_action.analysis.pricing.price_list import PriceList
-from agentdiff_action.analysis.totals.sides import is_unchanged
 from agentdiff_action.model.causes import Cause
 from agentdiff_action.model.outcome import Outcome
 from agentdiff_action.model.rules import Rules
@@ -30,9 +29,9 @@ def attribute(
     """Explain the change in tokens and cost. `candidates` agents share this baseline."""
     cases, explained = [], []
     for outcome in outcomes:
-        if (sides := outcome.scored_sides) and not is_unchanged(sides[1]):
+        if (sides := outcome.scored_sides) and outcome.source != "unchanged":
             cases.append(break_down(outcome.name, *sides))
-            explained.append(replace(outcome, causes=causes_in_case(cases[-1], *sides, prices)))
+            explained.append(replace(outcome, causes=case_causes(cases[-1], *sides, prices)))
         else:
             explained.append(outcome)
     scored = sum(1 for outcome in outcomes if outcome.scored_sides)

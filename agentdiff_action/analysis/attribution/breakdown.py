@@ -209,6 +209,8 @@ def _split_by_request_sizes(before: Turn | None, turn: Turn) -> list[tuple[Cause
     }
     if not added_chars:
         return [(OTHER, Component(growth, 1))]
+    if before is None and OTHER in added_chars:  # some agents send their prompt as a user message
+        added_chars[PROMPT] = added_chars.pop(OTHER)
     tokens_per_char = growth / sum(added_chars.values())
     results = [("tool-results", tool_key(tool)) for tool in before.tools] if before else []
     return [

@@ -12,7 +12,6 @@ from agentdiff_action.analysis.attribution.breakdown import (
     OTHER,
     CaseBreakdown,
     CauseKey,
-    break_down,
 )
 from agentdiff_action.analysis.attribution.shifts import (
     Amounts,
@@ -31,7 +30,7 @@ from agentdiff_action.model.run import tool_key
 _DOLLAR_DECIMALS = 9
 
 
-def causes_in_case(
+def case_causes(
     case: CaseBreakdown, a: SideResult, b: SideResult, prices: PriceList
 ) -> tuple[Cause, ...]:
     """Return the causes of one case's change, the largest first."""
@@ -146,7 +145,3 @@ def _adding_up_to(change: float, amounts: Amounts, *, decimals: int) -> Amounts:
     rounded = {key: round(amount, decimals) for key, amount in amounts.items() if key != largest}
     rounded[largest] = round(change - sum(rounded.values()), _DOLLAR_DECIMALS)
     return rounded
-
-
-def case_causes(a: SideResult, b: SideResult, prices: PriceList) -> tuple[Cause, ...]:
-    return causes_in_case(break_down("", a, b), a, b, prices)

@@ -8,7 +8,6 @@ from msgspec.structs import replace
 
 from agentdiff_action.analysis.stats.permutation import permutation_test
 from agentdiff_action.analysis.stats.significance import STRICT_ALPHA
-from agentdiff_action.analysis.totals.sides import changed_sides
 from agentdiff_action.analysis.totals.spending import cached_share
 from agentdiff_action.model.causes import PART_BEHIND, Cause, Finding
 from agentdiff_action.model.comparison import Comparison
@@ -92,11 +91,7 @@ def _evidence(cause: Cause, comparison: Comparison) -> Evidence:
 
 
 def _is_estimated(cause: Cause, comparison: Comparison) -> bool:
-    estimated = {
-        outcome.name
-        for outcome in comparison.outcomes
-        if outcome.b and all(run.source == "estimated" for run in outcome.b.runs)
-    }
+    estimated = {outcome.name for outcome in comparison.outcomes if outcome.source == "estimated"}
     return bool(cause.cases) and estimated.issuperset(cause.cases)
 
 
@@ -118,6 +113,6 @@ def _cache_evidence(cause: Cause, comparison: Comparison) -> Evidence:
     def shares(side: SideResult) -> list[float]:
         return [share for run in side.runs if (share := cached_share([run])) is not None]
 
-    changed = changed_sides(comparison.outcomes)
+    changed = filter(None, (o.scored_sides for o in comparison.outcomes if o.source != "unchanged"))
     samples = [(a, b) for a, b in ((shares(a), shares(b)) for a, b in changed) if a and b]
     return permutation_test(samples).evidence(STRICT_ALPHA, for_change=-(cause.cost_usd or 0))

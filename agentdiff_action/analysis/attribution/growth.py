@@ -5,24 +5,21 @@ from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 
 from agentdiff_action.analysis.attribution.billing import relative_price
-from agentdiff_action.analysis.attribution.breakdown import break_down
-from agentdiff_action.analysis.attribution.parts import TestedPart, tested_parts
+from agentdiff_action.analysis.attribution.parts import TestedPart
 from agentdiff_action.analysis.cases.figures import mean
 from agentdiff_action.analysis.pricing.price_list import PriceList
 from agentdiff_action.analysis.stats.permutation import z_statistic
 from agentdiff_action.analysis.stats.ranks import ranked
 from agentdiff_action.analysis.stats.significance import CLEAR_Z, TENDENCY_Z, Samples
-from agentdiff_action.analysis.totals.sides import is_unchanged
-from agentdiff_action.model.measures import MEASURES, MeasureName
+from agentdiff_action.model.measures import MEASURES, SPENT_MEASURES, MeasureName
 from agentdiff_action.model.outcome import Outcome
 from agentdiff_action.model.rules import Rules
 from agentdiff_action.model.run import Run
-from agentdiff_action.model.totals import Growth, Outlook, Part
-
-GROWING_MEASURES: tuple[MeasureName, ...] = ("tokens", "cost")
+from agentdiff_action.model.totals import Growth, Outlook
 
 _WORST_FIRST: tuple[Outlook, ...] = ("grows", "unclear", "repaid")
 _MIN_EFFECT = 0.01
+_LARGE_EFFECT = 0.1
 _MIN_RATIO = 0.1  # of B to A in a case: savings that are added up can predict less than nothing
 
 
@@ -39,7 +36,7 @@ def growth_of(
         return None
     watched = [
         name
-        for name in GROWING_MEASURES
+        for name in SPENT_MEASURES
         if name in rules.watch and _finished_runs(outcomes, MEASURES[name].read)
     ]
     found = [_growth_in(name, real, outcomes, rules, prices) for name in watched or ["tokens"]]
@@ -70,32 +67,42 @@ def _growth_in(
     tolerance = rules.tolerance[name]
     if effect <= _MIN_EFFECT or not tolerance.exceeded(usual_a * (1 + effect), usual_a):
         return None
-    changed = [each for each in outcomes if each.b and not is_unchanged(each.b)]
+    changed = [each for each in outcomes if each.source != "unchanged"]
+    is_up = tolerance.exceeded(usual_b, usual_a)
+    outlook: Outlook = "grows"
+    if not is_up and _is_below_prediction(changed, name, predicted):
+        outlook = "repaid"
+    elif not (is_up and effect > _LARGE_EFFECT) and _tends_to_save(changed, name):
+        outlook = "unclear"
     grew = [case for case, case_effect in seen.items() if case_effect > 0]
     return Growth(
         measure=name,
         effect=effect,
-        outlook=_outlook(changed, name, predicted, is_up=tolerance.exceeded(usual_b, usual_a)),
+        outlook=outlook,
         cases=tuple(sorted(grew, key=seen.__getitem__, reverse=True)),
     )
 
 
-def _outlook(
-    outcomes: Sequence[Outcome], name: MeasureName, predicted: Mapping[str, float], *, is_up: bool
-) -> Outlook:
-    """Return what the runs' totals say of the growth. `is_up` is for beyond the tolerance."""
+def _is_below_prediction(
+    outcomes: Sequence[Outcome], name: MeasureName, predicted: Mapping[str, float]
+) -> bool:
+    """Return True if B clearly spends less than A would with each case's predicted growth."""
     spent = _finished_runs(outcomes, MEASURES[name].read)
     without_growth = [
         _logarithms(samples, divide_b_by=max(1 + predicted.get(case, 0), _MIN_RATIO))
         for case, samples in spent.items()
     ]
-    if not is_up and z_statistic(without_growth) < -CLEAR_Z:
-        return "repaid"
+    return z_statistic(without_growth) < -CLEAR_Z
+
+
+def _tends_to_save(outcomes: Sequence[Outcome], name: MeasureName) -> bool:
+    """Return True if B tends to make fewer calls or to spend less, and not to spend more."""
+    spent = _finished_runs(outcomes, MEASURES[name].read)
     if z_statistic([_logarithms(samples) for samples in spent.values()]) > TENDENCY_Z:
-        return "grows"
+        return False
     calls = _finished_runs(outcomes, lambda run: run.model_calls)
     lowest_z = min(z_statistic(list(map(ranked, each.values()))) for each in (calls, spent))
-    return "unclear" if lowest_z < -TENDENCY_Z else "grows"
+    return lowest_z < -TENDENCY_Z
 
 
 def _logarithms(samples: Samples, divide_b_by: float = 1) -> Samples:
@@ -117,13 +124,3 @@ def _finished_runs(
             if a and b:
                 cases[outcome.name] = a, b
     return cases
-
-
-def parts_and_growth(
-    outcomes: Sequence[Outcome], rules: Rules, candidates: int = 1
-) -> tuple[tuple[Part, ...], Growth | None]:
-    scored = [(o.name, *sides) for o in outcomes if (sides := o.scored_sides)]
-    cases = [break_down(*case) for case in scored if not is_unchanged(case[2])]
-    tested = tested_parts(cases, candidates, unchanged_cases=len(scored) - len(cases))
-    prices = PriceList(rules.prices, (run for case in scored for run in case[2].runs))
-    return tuple(each.part for each in tested), growth_of(tested, outcomes, rules, prices)

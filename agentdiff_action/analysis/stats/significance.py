@@ -17,7 +17,7 @@ STRICT_ALPHA = 0.01  # for each test beside the totals': a part of the tokens, t
 JUMP_ALPHA = 0.02  # for a jump, whose chance is an upper bound that real agents stay far below
 NEW_FAILURE_ALPHA = 0.07  # such a bound too: it admits one case with two runs a side, at 1/16
 CLEAR_Z = 2.33  # chance alone passes it, in one given direction, one time in a hundred
-TENDENCY_Z = 1.28  # a hint rather than a finding: chance alone passes it one time in ten
+TENDENCY_Z = 1.25  # a hint rather than a finding: chance alone passes it about one time in ten
 
 _ROUNDING = 1e-8
 

@@ -13,8 +13,7 @@ _MAX_FLAKY_SHARE = 0.1  # of the baseline's repeated cases
 def newly_failing(outcomes: Sequence[Outcome]) -> tuple[str, ...]:
     """Return the cases that now fail in every run, where chance cannot explain that."""
     cases = {outcome.name: sides for outcome in outcomes if (sides := outcome.scored_sides)}
-    baseline = [a for a, _ in cases.values()]
-    baseline_crashes = any(crashes(a) for a in baseline)
+    baseline_crashes = any(crashes(a) for a, _ in cases.values())
     crashing = {
         name
         for name, (a, b) in cases.items()
@@ -26,9 +25,13 @@ def newly_failing(outcomes: Sequence[Outcome]) -> tuple[str, ...]:
         for name, (a, b) in cases.items()
         if not a.bad and not b.good and min(len(a.runs), len(b.runs)) > 1
     }
-    if not failing or _may_be_flaky(baseline, list(failing.values())):
+    if not failing or _may_be_flaky(list(cases.values()), list(failing.values())):
         failing = {}
     return tuple(name for name in cases if name in crashing or name in failing)
+
+
+def _flips(side: SideResult) -> bool:
+    return bool(side.good and side.bad)
 
 
 def crashes(side: SideResult) -> int:
@@ -36,12 +39,12 @@ def crashes(side: SideResult) -> int:
     return sum(run.crash is not None or not run.finished for run in side.runs)
 
 
-def _may_be_flaky(baseline: Sequence[SideResult], chances: Sequence[float]) -> bool:
-    """Return True if the baseline flips often enough to explain failures with these chances."""
-    repeated = [side for side in baseline if len(side.runs) > 1]
-    flaky = sum(1 for side in repeated if side.good and side.bad)
-    if flaky > _MAX_FLAKY_SHARE * len(repeated):
+def _may_be_flaky(cases: Sequence[tuple[SideResult, SideResult]], chances: Sequence[float]) -> bool:
+    """Return True if the suite's cases flip often enough to explain failures with these chances."""
+    repeated = [a for a, _ in cases if len(a.runs) > 1]
+    if sum(map(_flips, repeated)) > _MAX_FLAKY_SHARE * len(repeated):
         return True
+    flaky = sum(_flips(a) or _flips(b) or (not a.good and not b.bad) for a, b in cases)
     # Any of the flaky cases could have been among those that failed. This is in logarithms.
     choices = math.log(math.comb(flaky + len(chances), flaky))
     return choices + math.fsum(map(math.log, chances)) > math.log(NEW_FAILURE_ALPHA)

@@ -4,14 +4,10 @@ import math
 from collections.abc import Sequence
 
 from agentdiff_action.analysis.cases.figures import mean, recorded
-from agentdiff_action.analysis.stats.permutation import permutation_test
-from agentdiff_action.analysis.stats.significance import STRICT_ALPHA
-from agentdiff_action.analysis.totals.suite_totals import as_tested
 from agentdiff_action.model.cases import Side
-from agentdiff_action.model.causes import Spending, SpendingTotal
+from agentdiff_action.model.causes import Spending
 from agentdiff_action.model.measures import MEASURES, MeasureName
 from agentdiff_action.model.outcome import Outcome, SideResult
-from agentdiff_action.model.rules import Rules
 from agentdiff_action.model.run import CostBasis, Run
 
 _LEAST_CERTAIN_FIRST: tuple[CostBasis, ...] = ("list-prices", "sdk-estimate")
@@ -29,25 +25,6 @@ def spending_of(outcomes: Sequence[Outcome]) -> dict[Side, Spending]:
         "a": _spending([a for a, _ in with_tokens], [a for a, _ in with_cost]),
         "b": _spending([b for _, b in with_tokens], [b for _, b in with_cost]),
     }
-
-
-def spending_total(outcomes: Sequence[Outcome], rules: Rules) -> SpendingTotal | None:
-    """The test of all runs' cost, or else of their tokens."""
-    scored = [sides for outcome in outcomes if (sides := outcome.scored_sides)]
-    if all(len(side.runs) == len(side.good) == 1 for sides in scored for side in sides):
-        return None
-    name: MeasureName = "cost" if _recording(scored, "cost") else "tokens"
-    measure = MEASURES[name]
-    cases = [
-        (recorded(a.runs, measure), recorded(b.runs, measure)) for a, b in _recording(scored, name)
-    ]
-    if not cases:
-        return None
-    a, b = math.fsum(mean(a) for a, _ in cases), math.fsum(mean(b) for _, b in cases)
-    samples = [(as_tested(x, measure), as_tested(y, measure)) for x, y in cases]
-    evidence = permutation_test(samples).evidence(STRICT_ALPHA, for_change=b - a)
-    moved = rules.tolerance[name].exceeded(max(a, b), min(a, b), len(cases))
-    return SpendingTotal(measure=name, a=a, b=b, evidence=evidence, beyond_tolerance=moved)
 
 
 def cost_basis_of(outcomes: Sequence[Outcome]) -> CostBasis:

@@ -9,7 +9,6 @@ from agentdiff_action.analysis.cases.figures import mean, median, recorded
 from agentdiff_action.analysis.stats.jumps import find_jumps
 from agentdiff_action.analysis.stats.permutation import permutation_test
 from agentdiff_action.analysis.stats.significance import JUMP_ALPHA, STRICT_ALPHA, Samples
-from agentdiff_action.analysis.totals.sides import is_unchanged
 from agentdiff_action.analysis.totals.suite_totals import as_tested
 from agentdiff_action.model.causes import SpendingTotal
 from agentdiff_action.model.gates import Spike
@@ -32,6 +31,7 @@ class _Case(Struct, frozen=True):
     a: SideResult
     b: SideResult
     values: Samples  # of all runs
+    is_unchanged: bool
 
 
 def spending_totals(
@@ -49,29 +49,41 @@ def spending_totals(
 
 
 def _cases_recording(outcomes: Sequence[Outcome], measure: Measure) -> list[_Case]:
-    cases = [
-        _Case(
-            outcome.name,
-            *sides,
-            (recorded(sides[0].runs, measure), recorded(sides[1].runs, measure)),
-        )
-        for outcome in outcomes
-        if (sides := outcome.scored_sides)
-    ]
-    return [case for case in cases if all(case.values)]
+    cases = []
+    for outcome in outcomes:
+        if sides := outcome.scored_sides:
+            a, b = (recorded(side.runs, measure) for side in sides)
+            if a and b:
+                cases.append(_Case(outcome.name, *sides, (a, b), outcome.source == "unchanged"))
+    return cases
 
 
 def _spending_total(
     cases: Sequence[_Case], measure: Measure, total: Total | None, rules: Rules, candidates: int
 ) -> SpendingTotal:
     a, b = (math.fsum(mean(case.values[side]) for case in cases) for side in (0, 1))
-    changed = [case for case in cases if not is_unchanged(case.b)]
+    changed = [case for case in cases if not case.is_unchanged]
     runaways, runaways_are_real = _runaways(changed, cases, measure)
 
-    def evidence_of(samples: Sequence[Samples]) -> Evidence:
-        if runaways_are_real and b > a:
+    has_bad_runs = any(case.a.bad or case.b.bad for case in changed)
+
+    def evidence_of(values: Sequence[Samples]) -> Evidence:
+        samples = [(as_tested(x, measure), as_tested(y, measure)) for x, y in values]
+        is_real = (
+            (runaways_are_real and b > a)
+            or (total is not None and _good_runs_agree(total, b - a))
+            or _jumps_agree(samples, b - a, candidates)
+        )
+        if is_real:
             return "real"
-        return _evidence(samples, measure, b - a, total, candidates)
+        if has_bad_runs:  # or else this test would only repeat the total's
+            evidence = permutation_test(samples).evidence(
+                STRICT_ALPHA / candidates, for_change=b - a
+            )
+            if evidence != "too few runs to tell":
+                return evidence
+        is_tested = not samples or (total and total.evidence != "too few runs to tell")
+        return "within noise" if is_tested else "too few runs to tell"
 
     as_spent = [case.values for case in changed]
     evidence = evidence_of(as_spent)
@@ -102,23 +114,15 @@ def _spending_total(
     )
 
 
-def _evidence(
-    values: Sequence[Samples], measure: Measure, change: float, total: Total | None, candidates: int
-) -> Evidence:
-    """Return the evidence for `change`: from the good runs' test, from jumps, or from all runs."""
-    if not values:
-        return "within noise"
-    if total and change and total.better_beyond_noise == ("a" if change > 0 else "b"):
-        return "real"
-    samples = [(as_tested(a, measure), as_tested(b, measure)) for a, b in values]
-    if jumps := find_jumps(samples, JUMP_ALPHA / candidates, _MIN_JUMP):
-        a, b = samples[jumps[0]]
-        if (b[0] - a[0]) * change > 0:
-            return "real"
-    evidence = permutation_test(samples).evidence(STRICT_ALPHA / candidates, for_change=change)
-    if evidence == "too few runs to tell" and total and total.evidence != evidence:
-        return "within noise"
-    return evidence
+def _good_runs_agree(total: Total, change: float) -> bool:
+    """Return True if the test of the good runs passed, in the direction of `change`."""
+    return change != 0 and total.better_beyond_noise == ("a" if change > 0 else "b")
+
+
+def _jumps_agree(samples: Sequence[Samples], change: float, candidates: int) -> bool:
+    """Return True if some cases' runs jumped steadily, in the direction of `change`."""
+    jumps = (samples[index] for index in find_jumps(samples, JUMP_ALPHA / candidates, _MIN_JUMP))
+    return any((b[0] - a[0]) * change > 0 for a, b in jumps)
 
 
 def _as_if_a_had_finished(case: _Case, measure: Measure) -> Samples:

@@ -9,7 +9,6 @@ from msgspec import Struct
 
 from agentdiff_action.analysis.cases.figures import median, recorded
 from agentdiff_action.analysis.totals.failures import crashes
-from agentdiff_action.analysis.totals.sides import changed_sides, is_unchanged
 from agentdiff_action.model.gates import Spike
 from agentdiff_action.model.measures import MEASURES, Measure, MeasureName
 from agentdiff_action.model.outcome import Outcome, SideResult
@@ -50,8 +49,7 @@ def spikes_of(outcomes: Sequence[Outcome], rules: Rules, candidates: int = 1) ->
 
 def can_tell_spikes(outcomes: Sequence[Outcome], measure: Measure) -> bool:
     """Return True if there are enough runs to know how much they vary, or none need it."""
-    scored = [sides for outcome in outcomes if (sides := outcome.scored_sides)]
-    if scored and all(is_unchanged(b) for _, b in scored):
+    if {outcome.source for outcome in outcomes if outcome.scored_sides} == {"unchanged"}:
         return True
     enough_cases = len(_gaps_between_sides(outcomes, measure)) > _MIN_GAP_COUNT
     return enough_cases or len(_gaps_within_sides(outcomes, measure)) >= _MIN_GAP_COUNT
@@ -119,9 +117,14 @@ def _compared_runs(
     return a.good or [run for run in a.runs if run.finished], b.runs
 
 
+def _changed_sides(outcomes: Sequence[Outcome]) -> Iterator[tuple[SideResult, SideResult]]:
+    """Yield the scored cases, but not those whose B is a copy of A and so shows no noise."""
+    return filter(None, (each.scored_sides for each in outcomes if each.source != "unchanged"))
+
+
 def _gaps_within_sides(outcomes: Sequence[Outcome], measure: Measure) -> list[float]:
-    scored = (side for outcome in outcomes for side in outcome.scored_sides or ())
-    sides = (side for side in scored if not is_unchanged(side))
+    sides = [a for a, _ in filter(None, (outcome.scored_sides for outcome in outcomes))]
+    sides += [b for _, b in _changed_sides(outcomes)]
     return [gap for side in sides for gap in _gaps(recorded(side.runs, measure), measure)]
 
 
@@ -132,7 +135,7 @@ def _gaps(values: Sequence[float], measure: Measure) -> list[float]:
 
 def _gaps_between_sides(outcomes: Sequence[Outcome], measure: Measure) -> list[float]:
     gaps = []
-    for a, b in changed_sides(outcomes):
+    for a, b in _changed_sides(outcomes):
         figure_a, figure_b = a.figures[measure.name], b.figures[measure.name]
         if figure_a is not None and figure_b is not None:
             gaps.append(abs(_log(figure_b, measure) - _log(figure_a, measure)))

@@ -10,7 +10,6 @@ from agentdiff_action.analysis.cases.figures import figure_of
 from agentdiff_action.analysis.stats import intervals
 from agentdiff_action.analysis.stats.permutation import permutation_test
 from agentdiff_action.analysis.stats.significance import ALPHA, Samples, TestResult, holm_corrected
-from agentdiff_action.analysis.totals.sides import is_unchanged
 from agentdiff_action.model.cases import Side
 from agentdiff_action.model.measures import MEASURES, Measure, MeasureName
 from agentdiff_action.model.outcome import Outcome
@@ -109,14 +108,14 @@ def contributions(outcomes: Sequence[Outcome], measure: Measure) -> list[Contrib
             figure_a, figure_b = a.figures[measure.name] or 0, b.figures[measure.name] or 0
         else:
             figure_a, figure_b = _exact_mean(values_a), _exact_mean(values_b)
-        is_copy = values_a == values_b and all(run.source != "live" for run in b.runs)
+        is_copy = outcome.source == "estimated" and values_a == values_b
         contribution = Contribution(
             case=outcome.name,
             a=figure_a,
             b=figure_b,
             samples=(as_tested(values_a, measure), as_tested(values_b, measure)),
             repeats=min(len(a.runs), len(b.runs)),
-            is_tested=not is_copy and not is_unchanged(b),
+            is_tested=outcome.source != "unchanged" and not is_copy,
         )
         found.append(contribution)
     return found
