@@ -1,10 +1,12 @@
 """Settle whether a call's input included its cached tokens, from other records than its own."""
 
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 
 from msgspec.structs import replace
 
 from agentdiff_action.model.run import Step, Usage
+
+ServedModel = tuple[str, str]  # a provider and its model
 
 
 def with_cache_from(usage: Usage, fuller: Usage | None) -> Usage:
@@ -41,17 +43,20 @@ def with_consistent_cache(steps: Sequence[Step]) -> Sequence[Step]:
     apart = {
         (step.provider, step.name) for step in steps if step.usage and step.usage.cache_was_apart
     }
-    if not apart:
-        return steps
+    return with_cache_added(steps, apart) if apart else steps
+
+
+def with_cache_added(steps: Sequence[Step], models: Container[ServedModel]) -> list[Step]:
+    """Return the steps with the cache added to these models' input, where it is not yet."""
     return [
-        replace(step, usage=_with_cache_added(step.usage))
-        if step.usage and not step.usage.cache_was_apart and (step.provider, step.name) in apart
+        replace(step, usage=_plus_cache(step.usage))
+        if step.usage and not step.usage.cache_was_apart and (step.provider, step.name) in models
         else step
         for step in steps
     ]
 
 
-def _with_cache_added(usage: Usage) -> Usage:
+def _plus_cache(usage: Usage) -> Usage:
     cache = usage.cached_tokens + usage.cache_write_tokens
     return replace(
         usage,
