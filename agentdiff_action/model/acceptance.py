@@ -12,20 +12,13 @@ ACCEPT_LABEL = "agentdiff-accept"
 
 # A short digest stands for every name, so that the state holds no text of the user's.
 Digest = Annotated[str, Meta(pattern=r"^[0-9a-f]{8}\Z")]
-Signed = Annotated[float, Meta(ge=-1e15, le=1e15)]
+Signed = Annotated[float, Meta(ge=-1e20, le=1e20)]
 Ending = Literal["good", "bad", "unfinished", "crash"]
 
 
-class RunFigures(Struct, frozen=True, array_like=True, omit_defaults=True):
-    """One run's ending, and those of its figures that are watched."""
-
+class RunFigures(Struct, frozen=True, array_like=True):
     ending: Ending
-    cost: Amount | None = None
-    tokens: Count | None = None
-    steps: Count | None = None
-    wasted: Count | None = None
-    latency: Count | None = None
-    score: Signed | None = None
+    values: tuple[Signed | None, ...]  # one for each of the snapshot's measures
 
 
 class PartSize(Struct, frozen=True, array_like=True):
@@ -45,6 +38,7 @@ class Snapshot(Struct, frozen=True, kw_only=True, omit_defaults=True):
     overruns: dict[MeasureName, Amount] = {}  # the highest value over each budget
     parts: dict[Digest, PartSize] = {}
     baseline: dict[MeasureName, Amount] = {}  # A's level for an average case
+    measures: tuple[MeasureName, ...] = ()  # the watched ones that a run has a value for
     runs: dict[Digest, tuple[RunFigures, ...]] = {}  # by case; a sample of them in a large suite
 
 

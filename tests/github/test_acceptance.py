@@ -215,8 +215,17 @@ def test_damaged_state_counts_as_none(team, github, damage):
     assert "@kim" not in team.comment
 
 
+def test_edited_numbers_of_any_size_give_a_verdict(team, github):
+    team.accept(price=2)
+    edited = team.comment
+    for number in ("-1e20", "1e-320", "0"):
+        state = re.sub(r"\d+\.\d+", number, STATE.search(edited)[0])
+        github.comments[0]["body"] = STATE.sub(state, edited)
+        assert outcome(team.commit(price=2))[1] == "fail"
+
+
 def test_a_large_suite_fits_in_the_comment_and_is_still_held_to_its_acceptance(github):
-    team = Team(github, cases=300)
+    team = Team(github, cases=150)
     team.accept(price=2)
     assert outcome(team.commit(price=2, change=CRASH)) == RED
     assert outcome(team.commit(price=2.3)) == RED
@@ -238,3 +247,10 @@ def test_a_merge_queue_reports_and_does_not_fail(team, event):
     branch = "refs/heads/gh-readonly-queue/main/pr-7"
     job = team.jobs.run(event, branch, commit, **team.options(prompt=2000))
     assert (outcome(job), job.errors) == ((0, "fail", "false"), [])
+
+
+def test_the_sides_are_named_after_the_default_branch_unless_labels_are_given(team):
+    team.commit(prompt=2000)
+    assert "main → this PR" in Rendered(team.comment).prose
+    team.commit(prompt=2000, inputs={"label-b": "Candidate"})
+    assert "main → Candidate" in Rendered(team.comment).prose

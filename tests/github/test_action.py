@@ -41,6 +41,8 @@ def test_two_runs_keep_one_comment_and_write_the_summary_the_outputs_and_the_log
     assert "Overall: agent B (A 0 - B 1, 0 tied)" in second.log
     assert (first.status, second.status, second.warnings) == (0, 0, [])
     assert second.outputs == {
+        "verdict": "pass",
+        "accepted": "false",
         "winner": "b",
         "wins-a": "0",
         "wins-b": "1",
@@ -57,8 +59,8 @@ def test_a_tripped_gate_fails_the_step_after_everything_is_reported(github):
     save_suite({f"c{n}": (chat(), chat("x", tokens=200)) for n in range(9)})
     run = run_action(github, {"fail-on": "error\nregression"})
     assert (run.status, run.outputs["regressions"]) == (1, "steps,tokens")
-    assert "tokens (1,000 to 1,900, +90%25)" in run.errors[0]
-    assert "`fail-on: regression` tripped" in bodies(github)[0].splitlines()[1]
+    assert "90%25 more tokens" in run.errors[0]
+    assert "❌" in bodies(github)[0].splitlines()[1]
 
 
 @pytest.mark.parametrize(
@@ -173,9 +175,9 @@ class TestOwnership:
         run_action(github, {"comment": "on-failure"})
         assert not github.comments
         run_action(github, {"comment": "on-failure", "fail-on": "a-wins"})
-        assert "tripped" in bodies(github)[0]
+        assert "❌" in bodies(github)[0]
         run_action(github, {"comment": "on-failure"})
-        assert "tripped" not in bodies(github)[0]
+        assert "❌" not in bodies(github)[0]
 
     def test_the_comment_and_the_summary_can_be_turned_off(self, github):
         run = run_action(github, {"comment": "never", "job-summary": "False"})
@@ -349,7 +351,7 @@ class TestLimits:
         for text, limit in ((bodies(github)[0], 60_000), (run.summary, 2**20)):
             page = Rendered(text)
             assert limit / 2 < len(text.encode()) <= limit
-            assert "A wins all 5,000 cases" in page.prose
+            assert "more tokens and takes 200% more steps" in page.prose
             assert "Left out for size" in page.prose
             assert not page.open
         assert "The rest is in the job summary" in bodies(github)[0]

@@ -100,7 +100,7 @@ def test_a_create_that_the_newer_run_beat_is_removed(github):
         ({"tolerance": "s3cret"}, "`tolerance`"),
         ({"comment": "s3cret"}, "`comment`"),
         ({"template": "broken.j2"}, "`template`"),
-        ({"label-a": "s3cret", "label-b": "s3cret"}, "a setting is wrong"),
+        ({"label-a": "s3cret", "label-b": "s3cret"}, "`label-a`"),
         ({"agent-a": "", "data-branch": "data"}, "the baseline could not be loaded"),
     ],
 )

@@ -8,6 +8,8 @@ from support import chat, save
 from support.fake_github import FORBIDDEN
 from support.fake_github_jobs import DATA
 
+from agentdiff_action.history import layout
+
 
 def baseline(job):
     assert (job.status, job.errors) == (0, [])
@@ -162,8 +164,9 @@ def test_a_branch_in_layout_version_1_is_read_and_added_to(jobs, repository):
     repository.commit(DATA, files)
     job = jobs.push(tokens=300)
     assert (baseline(job), job.outputs["winner"]) == ((second, 0), "a")
-    assert trend(job) == [first, second]
     assert len(jobs.stored()) == 3
+    index = layout.decode_index(repository.read(DATA, layout.index_path("default")).encode())
+    assert [entry.commit for entry in index] == [first, second, job.commit]
 
 
 def test_each_key_has_a_history_of_its_own(jobs):

@@ -3,7 +3,7 @@
 The accepted runs take the place of the baseline, and the ordinary gates judge the new ones.
 """
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 from msgspec.structs import replace
 
@@ -23,10 +23,14 @@ from agentdiff_action.model.run import MEASURING_RULES, Crash, Run
 _TESTING_GATES: tuple[GateName, ...] = ("regression", "growth", "spike", "worse")
 _MIN_OVERRUN_RATIO = 1.5  # the highest of a few runs varies, and there is no test for it
 _MIN_FURTHER_GROWTH = 0.01
+_MAX_EFFORT = 1e18  # as in a run file; the kept numbers may have been edited
 
 
 def escalation_since(accepted: CommitResult, conclusion: Conclusion) -> Escalation | None:
-    """Return how the first candidate that is worse than it was is so, or None if none is."""
+    """Return how the result is worse than the accepted one, or None if it is not.
+
+    Among several candidates, the first that is worse stands for all.
+    """
     nothing = Escalation(since_commit=accepted.commit)
     for key, candidate in snapshots.candidates_of(conclusion).items():
         if candidate.verdict != "pass":
@@ -70,13 +74,18 @@ def _compared_with(accepted: Snapshot, comparison: Comparison) -> Conclusion | N
     """Judge B against the accepted runs, or return None if they share no case."""
     # What the default branch has added since is in B too, and is not this pull request's doing.
     inherited = {
-        name: max(level / accepted.baseline[name], 1)
+        name: min(max(level / accepted.baseline[name], 1), _MAX_EFFORT)
         for name, level in snapshots.baseline_levels(comparison).items()
         if accepted.baseline.get(name)
     }
+    measures = accepted.measures
     cases = [
-        Case(name=case, a=_run_set(accepted.runs[case], inherited), b=_run_set(figures, {}))
-        for case, figures in snapshots.figures_by_case(comparison).items()
+        Case(
+            name=case,
+            a=RunSet(runs=tuple(_run(each, measures, inherited) for each in accepted.runs[case])),
+            b=RunSet(runs=tuple(_run(each, measures, {}) for each in figures)),
+        )
+        for case, figures in snapshots.figures_by_case(comparison, measures).items()
         if accepted.runs.get(case)
     ]
     if not cases:
@@ -86,28 +95,31 @@ def _compared_with(accepted: Snapshot, comparison: Comparison) -> Conclusion | N
     return conclude(since)
 
 
-def _run_set(figures: tuple[RunFigures, ...], factors: Mapping[MeasureName, float]) -> RunSet:
-    def count(value: int | None, name: MeasureName) -> int | None:
-        return value and round(min(value * factors.get(name, 1), 1e18))
-
-    runs = tuple(
-        Run(
-            format="accepted",
-            measuring_rules=MEASURING_RULES,
-            model_calls=1,
-            finished=run.ending != "unfinished",
-            success=run.ending == "good",
-            crash=Crash(exception="Exception") if run.ending == "crash" else None,
-            cost_usd=run.cost and min(run.cost * factors.get("cost", 1), 1e20),
-            tokens=count(run.tokens, "tokens"),
-            step_count=count(run.steps, "steps"),
-            wasted=count(run.wasted, "wasted"),
-            latency_ms=count(run.latency, "latency"),
-            score=run.score,
-        )
-        for run in figures
+def _run(
+    figures: RunFigures, measures: Sequence[MeasureName], factors: Mapping[MeasureName, float]
+) -> Run:
+    """Return a run with these figures, each multiplied by its measure's factor."""
+    values = dict(zip(measures, figures.values, strict=False))
+    effort = {
+        name: min(abs(value) * factors.get(name, 1), _MAX_EFFORT)
+        for name, value in values.items()
+        if value is not None
+    }
+    counts = {name: round(value) for name, value in effort.items()}
+    return Run(
+        format="accepted",
+        measuring_rules=MEASURING_RULES,
+        model_calls=1,
+        finished=figures.ending != "unfinished",
+        success=figures.ending == "good",
+        crash=Crash(exception="Exception") if figures.ending == "crash" else None,
+        cost_usd=effort.get("cost"),
+        tokens=counts.get("tokens"),
+        step_count=counts.get("steps"),
+        wasted=counts.get("wasted"),
+        latency_ms=counts.get("latency"),
+        score=values.get("score"),
     )
-    return RunSet(runs=runs)
 
 
 def _worse_measures(since: Conclusion, now: Conclusion) -> set[MeasureName]:

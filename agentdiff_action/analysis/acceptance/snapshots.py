@@ -1,7 +1,7 @@
 """A conclusion → the few numbers that a comment keeps of it."""
 
 import hashlib
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 
 import msgspec
 from msgspec.structs import replace
@@ -91,15 +91,16 @@ def highest_overruns(comparison: Comparison) -> dict[MeasureName, float]:
     return highest
 
 
-def figures_by_case(comparison: Comparison) -> dict[str, tuple[RunFigures, ...]]:
+def figures_by_case(
+    comparison: Comparison, measures: Sequence[MeasureName]
+) -> dict[str, tuple[RunFigures, ...]]:
     """Return B's runs, by case, in the order of the digests: any first few are a fair sample."""
     figures = {}
     for outcome in sorted(comparison.outcomes, key=case_id):
         if outcome.b:
             good = set(map(id, outcome.b.good))
             figures[case_id(outcome)] = tuple(
-                _figures(run, comparison.rules.watch, is_good=id(run) in good)
-                for run in outcome.b.runs
+                _figures(run, measures, is_good=id(run) in good) for run in outcome.b.runs
             )
     return figures
 
@@ -117,10 +118,11 @@ def _snapshot(conclusion: Conclusion, max_bytes: int) -> Snapshot:
         overruns=highest_overruns(comparison),
         parts={part_id(p): _size(p) for p in largest_parts[:_MAX_PARTS] if p.effect > 0},
         baseline=baseline_levels(comparison),
+        measures=tuple(name for name in comparison.rules.watch if name != "bad-runs"),
     )
     runs = {}
     room = max_bytes - len(msgspec.json.encode(snapshot))
-    for case, figures in figures_by_case(comparison).items():
+    for case, figures in figures_by_case(comparison, snapshot.measures).items():
         kept = figures[:_MAX_RUNS_A_CASE]
         room -= len(msgspec.json.encode({case: kept}))
         if room < 0:
@@ -131,32 +133,16 @@ def _snapshot(conclusion: Conclusion, max_bytes: int) -> Snapshot:
 
 def _size(part: Part) -> PartSize:
     at_most = part.size.interval[1] if part.size.interval else part.size.change
-    return PartSize(_rounded(part.size.change), _rounded(min(at_most, 1e15)))
+    return PartSize(_rounded(part.size.change), _rounded(min(at_most, 1e20)))
 
 
-def _figures(run: Run, watch: Collection[MeasureName], *, is_good: bool) -> RunFigures:
-    def watched(name: MeasureName) -> float | None:
-        return MEASURES[name].read(run) if name in watch else None
-
-    def count(name: MeasureName) -> int | None:
-        return None if (value := watched(name)) is None else int(value)
-
-    def amount(name: MeasureName) -> float | None:
-        return None if (value := watched(name)) is None else _rounded(value)
-
+def _figures(run: Run, measures: Sequence[MeasureName], *, is_good: bool) -> RunFigures:
     ending: Ending = "good" if is_good else "bad"
     if not is_good and (run.crash or not run.finished):
         ending = "crash" if run.crash else "unfinished"
-    return RunFigures(
-        ending,
-        cost=amount("cost"),
-        tokens=count("tokens"),
-        steps=count("steps"),
-        wasted=count("wasted"),
-        latency=count("latency"),
-        score=amount("score"),
-    )
+    values = (MEASURES[name].read(run) for name in measures)
+    return RunFigures(ending, tuple(value and _rounded(value) for value in values))
 
 
 def _rounded(value: float) -> float:
-    return float(f"{value:.4g}")
+    return value if isinstance(value, int) else float(f"{value:.4g}")
