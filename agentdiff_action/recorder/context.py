@@ -20,7 +20,7 @@ from agentdiff_action.readers.read import read_object
 from agentdiff_action.readers.top_level import RECORD_VERSION
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
-_BROKE_OFF = {"agentdiff_record": RECORD_VERSION, "finished": False}
+_UNFINISHED = {"agentdiff_record": RECORD_VERSION, "finished": False}
 _STREAM_POLL_SECONDS = 0.005
 
 
@@ -103,7 +103,7 @@ def record(path: str | os.PathLike[str]) -> "_Block":
         run.result = crew.kickoff()
     ```
 
-    If the block raises, a run that broke off is saved and the exception goes on. A result that
+    If the block raises, an unfinished run is saved and the exception goes on. A result that
     cannot be read as a trace raises `ValueError`, and leaves no file.
     """
     return _Block(path)
@@ -136,13 +136,13 @@ def _recording(path: str | os.PathLike[str]) -> Iterator[Recording]:
     target = Path(path).absolute()  # the agent may change the working directory
     target.parent.mkdir(parents=True, exist_ok=True)  # fail before the run, not after it
     with suppress(OSError):  # the same error comes again at the end
-        _save(target, _BROKE_OFF)  # what stays if the process is killed
+        _save(target, _UNFINISHED)  # what stays if the process is killed
     run, started_at = Recording(), time.perf_counter()
     try:
         yield run
     except BaseException as crash:
         try:
-            _save_crash(target, run.result, _facts(run, started_at) | _BROKE_OFF)
+            _save_crash(target, run.result, _facts(run, started_at) | _UNFINISHED)
         except OSError as error:
             crash.add_note(f"record could not save {path}: {error}")
         raise
@@ -150,7 +150,7 @@ def _recording(path: str | os.PathLike[str]) -> Iterator[Recording]:
         run._block_ended.set()
     facts = _facts(run, started_at)
     with suppress(OSError):
-        target.unlink()  # the run did not break off, whatever becomes of its result
+        target.unlink()  # the run finished, whatever becomes of its result
     if run.result is None:
         raise TraceError(f"record cannot save {path}: set `run.result` to what the agent returned")
     try:

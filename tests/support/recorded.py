@@ -88,6 +88,13 @@ class _FaultyHandler(Handler):
     def answer_error(self, _body):
         self.send(500, "application/json", b'{"error": {"message": "ERROR-SECRET"}}')
 
+    def answer_status(self, _body):
+        self.send(int(self.path.split("/")[2]), "application/json", b'{"error": {"message": "no"}}')
+
+    def answer_azure(self, body):
+        content_type, reply = self.reply_to(body)
+        self.send_with("X-MS-Served-Model", "gpt-4.1-2025-04-14", 200, content_type, reply)
+
     def answer_busy(self, body):
         """Every other call is refused."""
         was_busy, self.server.is_busy = self.server.is_busy, not self.server.is_busy

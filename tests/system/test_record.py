@@ -149,17 +149,17 @@ def test_the_node_agent_equals_the_ledger(node_agent, old_tools):
 
 
 @pytest.mark.parametrize("client", [name for name in PYTHON_CLIENTS if "httpx2" not in name])
-def test_python_3_9_meets_every_fault_as_it_would_unwatched(model, old_tools, client):
+def test_python_3_9_has_the_same_http_errors_when_recorded(model, old_tools, client):
     check_against_untapped(model, python_meets_faults(client, python=old_tools / "python"))
 
 
-def test_an_early_urllib3_1_26_meets_every_fault_as_it_would_unwatched(model):
+def test_an_early_urllib3_1_26_has_the_same_http_errors_when_recorded(model):
     install(sys.executable, "-m", "venv", "--without-pip", "early")
     python = install_packages(Path("early/bin/python").absolute(), "requests", "urllib3==1.26.5")
     check_against_untapped(model, python_meets_faults("requests", python=python))
 
 
-def test_node_18_meets_every_fault_as_it_would_unwatched(model, old_tools):
+def test_node_18_has_the_same_http_errors_when_recorded(model, old_tools):
     check_against_untapped(model, node_meets_faults(node=old_tools / "node"))
 
 

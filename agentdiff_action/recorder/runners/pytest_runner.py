@@ -16,6 +16,8 @@ from ..injected.scope import PROCESS
 
 hookimpl = HookimplMarker("pytest")
 _Wrapper = Generator[None, Any, None]
+_ESCAPED = re.compile(r"(?:[^ -~]|\\)+")  # what pytest may spell otherwise in an id
+_OPENING_CHARS = 40  # enough to find a text in an id
 
 
 def attach(config_module: Any) -> None:
@@ -57,11 +59,11 @@ class _CaseNames:
         texts = [
             _pasted_text(value) for value in callspec.params.values() if id(value) in generated
         ]
-        if not texts:
+        parts = list(getattr(callspec, "_idlist", [callspec.id]))  # one for each `parametrize`
+        kept = [_before_texts(part, texts) for part in parts] if texts else parts
+        if kept == parts:
             return str(item.nodeid)
-        # One part for each `parametrize`.
-        kept = _without_texts(list(getattr(callspec, "_idlist", [callspec.id])), texts)
-        new_id = "-".join([*kept, stand_in(callspec.id)])
+        new_id = "-".join([*filter(None, kept), stand_in(callspec.id)])
         return str(item.nodeid.replace(f"[{callspec.id}]", f"[{new_id}]"))
 
 
@@ -73,16 +75,12 @@ def _pasted_text(value: object) -> str:
     return str.__str__(value) if isinstance(value, str) else ""
 
 
-def _without_texts(parts: list[str], texts: list[str]) -> list[str]:
-    """Cut each part at its first free text: a short value after a prompt is its expected answer."""
-    escaped = [text.encode("unicode_escape").decode() for text in texts]
-    if not all(any(text in part for part in parts) for text in escaped):
-        return []  # pytest has spelled one otherwise, so no part is known to be safe
-    kept = []
-    for part in parts:
-        starts = [part.index(text) for text in escaped if text in part]
-        kept.append(part[: min(starts)].rstrip("-") if starts else part)
-    return [part for part in kept if part]
+def _before_texts(part: str, texts: list[str]) -> str:
+    """Cut an id at its first free text: a short value after a prompt is its expected answer."""
+    openings = (_ESCAPED.split(text[:_OPENING_CHARS]) for text in texts)
+    pattern = "|".join(".+".join(map(re.escape, pieces)) for pieces in openings)
+    found = re.search(pattern, part, re.DOTALL)
+    return part[: found.start()].rstrip("-") if found else part
 
 
 class _Attempt:
