@@ -8,7 +8,8 @@ import pytest
 from support import chat, cli, compare, full_comment, save, save_suite
 from support.billed import billed, call, recorded, run_file
 
-from agentdiff_action import BenchmarkCase, run_benchmark
+from agentdiff_action import BenchmarkCase, pipeline, run_benchmark
+from agentdiff_action.settings import Settings
 
 REPEATS = "a/{case}/*.json", "b/{case}/*.json"
 PATH = "search", "read", "search"
@@ -194,7 +195,8 @@ def test_results_that_kept_their_size_are_not_said_to_have_grown(a, b):
 def test_a_cause_names_its_cases_whether_they_have_a_cost_or_not():
     models = {"x": "gpt-4o-mini", "y": "our-own-model"}
     save_suite({n: (billed(model=m), billed(model=m, prompt=1500)) for n, m in models.items()})
-    assert "+1,000 tokens and +$0.000075 per suite run, in every case" in full_comment("a", "b")
+    [cause] = pipeline.compare(Settings.parse({"agent-a": "a", "agent-b": "b"})).comparison.causes
+    assert (cause.tokens, cause.cost_usd, cause.cases) == (1000, 0.000075, ("x", "y"))
 
 
 def test_without_usage_for_each_call_nothing_is_blamed():
