@@ -25,8 +25,7 @@ from agentdiff_action.providers.messages import (
     Turn,
     read_turns,
 )
-from agentdiff_action.providers.usage import read_api_usage
-from agentdiff_action.providers.usage import stated_cost_usd as stated_cost_usd
+from agentdiff_action.providers.usage import read_api_usage, stated_cost_usd
 
 # The API has no mark for a failed result, so frameworks add their own.
 _FAILURE_MARKS = ("error", "is_error", "isError", "tool_call_error")
