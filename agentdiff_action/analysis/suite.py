@@ -13,6 +13,7 @@ from agentdiff_action.analysis.cases.groups import groups_of, own_totals, tally_
 from agentdiff_action.analysis.cases.scoring import reached_no_model, score_case
 from agentdiff_action.analysis.cases.tool_use import lone_tools, main_tool_gaps
 from agentdiff_action.analysis.estimates.stale import estimate_stale_usage
+from agentdiff_action.analysis.pricing.cache_counts import with_consistent_cache_counts
 from agentdiff_action.analysis.pricing.price_list import PriceList
 from agentdiff_action.analysis.remarks import remarks_on
 from agentdiff_action.analysis.totals.spending import cost_basis_of, spending_of
@@ -36,7 +37,10 @@ def compare_all(
     """Compare each candidate with the baseline, under one correction for noise across them all."""
     prices = PriceList(rules.prices, _runs_in([pairing.cases for pairing in pairings]))
     suites = [
-        [_priced(estimate_stale_usage(case), prices) for case in pairing.cases]
+        [
+            _priced(estimate_stale_usage(with_consistent_cache_counts(case)), prices)
+            for case in pairing.cases
+        ]
         for pairing in pairings
     ]
     if history and history.baseline and not (rules.watch_is_given and "latency" in rules.watch):

@@ -3,6 +3,8 @@
 import pytest
 from support import chat, cli, compare, save, save_suite
 from support.billed import billed, call, run_file
+from support.exchanges import har
+from support.vendor_quirks import Quirk, cached
 
 REPEATS = "a/{case}/*.json", "b/{case}/*.json"
 DAY_MS = 86_400_000
@@ -239,3 +241,11 @@ def test_a_stated_cost_against_list_prices_gets_a_note():
 def test_without_success_there_is_no_cost_per_success():
     save_suite({"x": (billed(), billed()), "y": (chat(), chat())})
     assert compare("a", "b")["spending"]["a"]["cost_per_success_usd"] is None
+
+
+@pytest.mark.parametrize("prompt_tokens", [320, 634], ids=["left out", "included"])
+def test_a_cache_that_one_side_shows_left_out_of_the_prompt_is_no_saving(prompt_tokens):
+    a, b = (har(Quirk([cached(sent, 314)], {}).exchanges(False)) for sent in (310, prompt_tokens))
+    case = compare(save("a.har", a), save("b.har", b))["cases"][0]
+    assert (case["a"]["tokens"], case["b"]["tokens"]) == (634, 644)
+    assert case["b"]["cost_usd"] - case["a"]["cost_usd"] == pytest.approx(10 * 2.5 / 1e6)
