@@ -1,6 +1,7 @@
 """Looks texts and tools up in the repository, each of them once."""
 
 import re
+import string
 from collections.abc import Iterable, Sequence
 from itertools import chain, zip_longest
 from pathlib import Path
@@ -16,7 +17,9 @@ from agentdiff_action.recorder.locations.tools import ToolIndex, probes_for_tool
 _PROBES_PER_TEXT = 24
 _MIN_LABEL_CHARS = 8
 _MAX_LABEL_CHARS = 80
-_NUMBER_OR_ID = re.compile(r"\b[\w-]*?\d[\w-]*")
+_MAX_VARYING_SHARE = 0.1
+_WITHOUT_HEX_DIGITS = str.maketrans("", "", string.hexdigits)
+_NUMBER_OR_ID = re.compile(r"\b[^\W\d]*+\d\w*")
 
 
 class Finder:
@@ -25,6 +28,8 @@ class Finder:
         self._templates = TemplateIndex()
         self._tool_index = ToolIndex()
         self._read_paths: set[str] = set()
+        self._texts_by_shape: dict[str, str] = {}
+        self._sought_texts: set[str] = set()
         self._sought_lines: set[str] = set()
         self._sought_tools: set[str] = set()
         self._sought_probes: set[str] = set()
@@ -50,6 +55,7 @@ class Finder:
         self._read([*search.files_with(self._root, probes[: search.MAX_PROBES]), *named_files])
 
     def text_origin(self, text: str) -> TextOrigin:
+        text = self._stand_in_for(text)
         if text not in self._texts:
             self._texts[text] = self._templates.origin_of(text)
         return self._texts[text]
@@ -73,10 +79,19 @@ class Finder:
             )
         return self._variations[divergence]
 
+    def _stand_in_for(self, text: str) -> str:
+        """Return an earlier text that differs only by a timestamp or an id, or else this one."""
+        earlier = self._texts_by_shape.setdefault(text.translate(_WITHOUT_HEX_DIGITS), text)
+        if earlier == text:
+            return text
+        own_lines = set(text.splitlines()).difference(earlier.splitlines())
+        return earlier if sum(map(len, own_lines)) <= _MAX_VARYING_SHARE * len(text) else text
+
     def _text_probes(self, text: str) -> list[str]:
         """Return probes for the lines that no earlier text had, whatever numbers are in them."""
-        if text in self._texts:
+        if text in self._sought_texts or self._stand_in_for(text) != text:
             return []
+        self._sought_texts.add(text)
         lines = dict.fromkeys(_NUMBER_OR_ID.sub("0", text).splitlines())
         new_lines = [line for line in lines if line not in self._sought_lines]
         self._sought_lines.update(new_lines)

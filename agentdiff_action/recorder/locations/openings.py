@@ -12,6 +12,7 @@ _MAX_TEXT_CHARS = 400_000
 _TEXT_KEYS = ("content", "parts", "text")
 _TOOL_WRAPPERS = ("function", "custom", "toolSpec")
 _TOOL_LISTS = ("functionDeclarations", "function_declarations", "tools")
+_ENCODER = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"), check_circular=False)
 _TOOL_NAME = re.compile(r"[\w.:-]{1,128}")
 # Claude Code sends this as a block of its instructions. It varies, and the model never gets it.
 _BILLING_HEADER = "x-anthropic-billing-header:"
@@ -72,5 +73,5 @@ def _tools_in(definitions: object) -> Iterator[Tool]:
             yield Tool(
                 name=name,
                 description=description if isinstance(description, str) else "",
-                definition=json.dumps(entry, ensure_ascii=False, separators=(",", ":")),
+                definition=_ENCODER.encode(entry),
             )

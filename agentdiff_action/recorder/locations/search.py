@@ -9,21 +9,22 @@ from pathlib import Path
 
 from agentdiff_action.recorder.locations.templates import READ_SUFFIXES
 
-MAX_PROBES = 256
+MAX_PROBES = 160
 _PROBE_CHARS = 14
 _MIN_PROBE_CHARS = 6
 _MAX_FILES = 200
 _MAX_FILE_BYTES = 2**20
 _MAX_TOTAL_BYTES = 2**22
 _TIMEOUT_SECONDS = 20
-# A probe that starts with a rare character lets the search skip most of each file.
-_COMMONEST_FIRST = " etarnsiolcdupmfhg_bvyxwkqjz"
+# The search stops only at each probe's rarest character, which halves its time.
+_COMMON_CHARACTERS = " etsrinaolfdcpmu.h(,:"
+_COMMONEST_FIRST = _COMMON_CHARACTERS + "_gETNISOPARFCDLbywxvkzqj"
 # Text that a source file would hold as it is: no quotes, escapes, placeholders or numbers.
 _PLAIN_TEXT = re.compile(r"[^\W\d]+(?:[,.:]? [^\W\d]+)*")
 # Coding agents send these in the midst of much text of their own, which the probes may all be from.
-_INSTRUCTION_FILE = re.compile(
-    r"(^|/)((CLAUDE|AGENTS|GEMINI|SKILL|copilot-instructions)[.\w]*\.md|\.\w+rules)$"
-    r"|(^|/)\.(claude|cursor|codex)/|(^|/)[^/]*(prompt|instruction)s?(/|\.\w+$)"
+_INSTRUCTION_FILES = (
+    *("*CLAUDE*.md", "*AGENTS*.md", "*GEMINI.md", "*SKILL.md", "*.claude/*", "*.cursor*"),
+    *("*prompt*", "*instructions*"),
 )
 # Copies of what was sent, and other people's code.
 _IGNORED_PATH = re.compile(
@@ -41,6 +42,7 @@ def probes_for(text: str, count: int) -> list[str]:
     ]
     usable = [piece for piece in pieces if len(piece) >= _PROBE_CHARS]
     usable = usable or [piece for piece in pieces if len(piece) >= _MIN_PROBE_CHARS]
+    usable = [piece for piece in usable if piece.strip(_COMMON_CHARACTERS)] or usable
     if len(usable) > count:
         usable = [usable[(len(usable) - 1) * step // (count - 1)] for step in range(count)]
     return [_rarest_window(piece) for piece in usable]
@@ -48,9 +50,8 @@ def probes_for(text: str, count: int) -> list[str]:
 
 def instruction_files(root: Path) -> list[str]:
     """Return the tracked files whose names say that they are meant for a model."""
-    listed = os.fsdecode(_git(root, "ls-files", "-z") or b"").split("\0")
-    found = (path for path in listed if path.endswith(READ_SUFFIXES))
-    named = [path for path in found if _INSTRUCTION_FILE.search(path)]
+    listed = os.fsdecode(_git(root, "ls-files", "-z", "--", *_INSTRUCTION_FILES) or b"").split("\0")
+    named = [path for path in listed if path.endswith(READ_SUFFIXES)]
     return sorted(named, key=lambda path: path.count("/"))[:_MAX_FILES]
 
 
@@ -85,20 +86,28 @@ def read_sources(root: Path, paths: Sequence[str]) -> Iterator[tuple[str, str]]:
             yield path, source
 
 
-def _rarest_window(piece: str) -> str:
-    def rarity(start: int) -> int:
-        return _COMMONEST_FIRST.find(piece[start]) % (len(_COMMONEST_FIRST) + 1)
+def _rarest_index(text: str) -> int:
+    def rarity(index: int) -> int:
+        rank = _COMMONEST_FIRST.find(text[index])
+        return rank if rank >= 0 else len(_COMMONEST_FIRST)
 
-    start = max(range(max(len(piece) - _PROBE_CHARS, 0) + 1), key=rarity)
+    return max(range(len(text)), key=rarity)
+
+
+def _rarest_window(piece: str) -> str:
+    start = min(_rarest_index(piece), max(len(piece) - _PROBE_CHARS, 0))
     return piece[start : start + _PROBE_CHARS]
 
 
 def _alternation(probes: Sequence[str]) -> str:
-    """Return one pattern for all the probes, which tests each first character only once."""
-    rests: dict[str, list[str]] = defaultdict(list)
+    """Return one pattern that starts at each probe's rarest character, and then looks back."""
+    branches: dict[str, list[str]] = defaultdict(list)
     for probe in probes:
-        rests[re.escape(probe[0])].append(re.escape(probe[1:]))
-    return "|".join(f"{first}(?:{'|'.join(rest)})" for first, rest in rests.items())
+        at = _rarest_index(probe)
+        branches[re.escape(probe[at])].append(
+            f"{re.escape(probe[at + 1 :])}(?<={re.escape(probe)})"
+        )
+    return "|".join(f"{first}(?:{'|'.join(rests)})" for first, rests in branches.items())
 
 
 def _git(root: Path, *arguments: str, given: str = "") -> bytes | None:
