@@ -95,6 +95,7 @@ def test_calls_are_recorded_by_case_and_arrive_unchanged(model):
     assert tokens_by_case() == {"main": TOKENS, "refund": 2 * TOKENS}
     direct, proxied = ({k.lower(): v for k, v in sent.items()} for _, sent in model.requests[:2])
     assert proxied == direct
+    assert model.connections == 3  # one for each curl
 
 
 def test_a_stream_is_passed_on_as_it_comes_and_a_torn_one_stays_torn(model):

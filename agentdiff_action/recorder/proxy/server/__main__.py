@@ -46,10 +46,11 @@ async def _serve(configuration: Configuration, folder: str) -> Summary:
     bundle = os.path.join(folder, "upstream.pem")
 
     proxy = master.Master(options.Options())
-    proxy.addons.add(listener, gateway, tap, NextLayer(), authority, started)
+    proxy.addons.add(listener, authority, gateway, tap, NextLayer(), started)
     proxy.options.update(
         mode=["regular@127.0.0.1:0"],
         connection_strategy="lazy",  # a call that `record` answers opens no connection
+        upstream_cert=False,
         websocket=False,  # its frames are passed on as they are
         ssl_verify_upstream_trusted_ca=bundle,
         ssl_verify_upstream_trusted_confdir=configuration.trusted_folder,

@@ -102,6 +102,16 @@ class Gateway:
         else:
             choice.layer = layers.TCPLayer(choice.context, ignore=True)
 
+    def tls_clienthello(self, data: tls.ClientHelloData) -> None:
+        """Connect to the host first where that is allowed, so as to offer its version of HTTP.
+
+        Between HTTP/2 and HTTP/1.1, mitmproxy opens a new connection for every call. It would
+        make the early one without the user's proxy.
+        """
+        client = self._clients[data.context.client.id]
+        may_connect = not self._configuration.waits_for_answers and not client.own_proxy
+        data.establish_server_tls_first = client.is_decrypted and may_connect
+
     def requestheaders(self, flow: http.HTTPFlow) -> None:
         client = self._clients[flow.client_conn.id]
         if not client.tunnel and not self._admit(flow):
