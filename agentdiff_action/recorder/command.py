@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from agentdiff_action.errors import TraceError
 from agentdiff_action.history import HistoryError
 from agentdiff_action.model.run import Run
-from agentdiff_action.recorder.closing import say, say_closing
+from agentdiff_action.recorder.closing import models_of, say, say_closing, say_notes
 from agentdiff_action.recorder.execution import Execution
 from agentdiff_action.recorder.process import catching_signals
 from agentdiff_action.recorder.replay.baseline import ReplayBaseline, load_baseline
@@ -50,11 +50,13 @@ def record(settings: RecordSettings, fetch: Callable[[Path], "Fetched"]) -> Reco
         session = Session(settings, signals)
         if baseline is None:
             executions = _record_live(session)
+            session.earlier_runs.warn_of_remaining()
             say_closing(settings.path, executions, stopped=bool(signals))
         else:
             from agentdiff_action.recorder.replay.phases import record_with_replay
 
             executions = record_with_replay(session, baseline)
+            session.earlier_runs.warn_of_remaining()
             _say_closing_of_replay(session, executions)
     signal = signals[0] if signals else None
     return Recording(runs=session.saved_runs, executions=executions, signal=signal)
@@ -106,8 +108,10 @@ def _say_closing_of_replay(session: Session, executions: Sequence[Execution]) ->
     }
     cases = counted(len({run.case for run in runs}), "case")
     sources = ", ".join(f"{count:,} {source}" for source, count in by_source.items() if count)
-    calls = sum(step.kind == "model" for run in runs if run.source == "live" for step in run.steps)
+    live = [run for run in runs if run.source == "live"]
+    calls = sum(step.kind == "model" for run in live for step in run.steps)
+    say_notes(live)
     say(
         f"Recorded {counted(len(runs), 'run')} of {cases} ({sources}) in {session.settings.path}, "
-        f"with {counted(calls, 'live model call')}."
+        f"with {counted(calls, 'live model call')}{models_of(live)}."
     )

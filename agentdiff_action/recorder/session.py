@@ -63,7 +63,7 @@ class Session:
 
     def _save_replies(self, name: str, replies: store.ReplySet) -> None:
         try:
-            (self.settings.path / name).write_bytes(store.encode(replies))
+            write_atomically(self.settings.path / name, store.encode(replies))
         except TraceError as error:
             say(f"Warning: the replies were not stored, since this repeat {error}.")
 

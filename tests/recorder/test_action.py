@@ -5,26 +5,29 @@ import sys
 from pathlib import Path
 
 import pytest
-import yaml
 from support import ROOT
+from support.record_action import ACTION, ENTRYPOINT, PYTHON, STEP, TOKEN, variables_of
 from support.recorded import finish, python_agent, saved_runs, start
 
-ACTION = yaml.safe_load((ROOT / "record" / "action.yml").read_text(encoding="utf-8"))
-[STEP] = ACTION["runs"]["steps"]
-TOKEN = "ghs_the_steps_own_token"
-PYTHON = f"'{sys.executable}'"
+from agentdiff_action.settings.recording import RecordSettings
 
 
 def run_action(model, **inputs):
-    """With the variables that `action.yml` makes of the inputs."""
-    values = {f"inputs.{name}": spec.get("default", "") for name, spec in ACTION["inputs"].items()}
-    values |= {f"inputs.{name.replace('_', '-')}": value for name, value in inputs.items()}
-    values["github.action_path"] = str(ROOT / "record")
-    if "github_token" not in inputs:
-        values["inputs.github-token"] = TOKEN
-    variables = {name: values[source.strip("${} ")] for name, source in STEP["env"].items()}
-    command = [sys.executable, "-I", ROOT / "record" / "entrypoint.py"]
-    return finish(start(model, command, **variables))
+    return finish(start(model, ENTRYPOINT, **variables_of(**inputs)))
+
+
+def test_every_input_reaches_the_settings():
+    passed = {name.removeprefix("AGENTDIFF_INPUT_").lower() for name in variables_of()}
+    declared = ACTION["inputs"].keys() - {"working-directory"}
+    assert {name.replace("_", "-") for name in passed} - {"agentdiff-action-path"} == declared
+    assert declared - {"run", "github-token"} == set(RecordSettings.input_names()) - {"replay"}
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
+def test_the_token_is_in_the_environment_of_neither_the_script_nor_the_recorder(model):
+    done = run_action(model, run="env; tr '\\0' '\\n' < /proc/$PPID/environ")
+    assert "AGENTDIFF_INPUT_REPEAT=1" in done.stdout
+    assert TOKEN not in done.stdout + done.stderr
 
 
 def test_the_documented_defaults_are_right_and_no_input_is_pasted_into_a_shell_line():
@@ -61,17 +64,36 @@ def test_the_script_stops_at_its_first_failure_even_in_a_pipe(model):
 
 
 @pytest.mark.parametrize(
-    ("selected", "status"),
-    [("passes or fails", 0), ("passes or fails or unit", 1), ("fails", 0)],
+    ("source", "warning"),
+    [
+        ("def test_a(): ask()\ndef test_b(): assert not ask()", "Some evals failed"),
+        ("def test_a(): ask()\ndef test_b(): 1 / 0", "Some evals failed"),
+        ("def test_a(): 1 / 0", "No test reached the model"),
+        (
+            "def test_a(): ask('error').json()['choices']",
+            "The provider failed in some runs (HTTP 5",
+        ),
+    ],
 )
-def test_a_failed_eval_is_left_to_the_comparison_and_any_other_failure_fails(
-    model, selected, status
-):
-    source = "def test_passes(): ask()\ndef test_fails(): assert not ask()\ndef test_unit(): 1 / 0"
+def test_what_the_comparison_can_report_is_passed_on_with_a_warning(model, source, warning):
     python_agent(source, name="test_evals.py")
-    done = run_action(model, run=f"{PYTHON} -m pytest -k '{selected}'")
-    assert done.returncode == status
-    assert ("::warning::Some evals failed" in done.stdout) == (status == 0)
+    done = run_action(model, run=f"{PYTHON} -m pytest")
+    assert done.returncode == 0
+    assert f"::warning::{warning}" in done.stdout
+    assert saved_runs("agentdiff-runs")
+
+
+def test_a_script_that_max_cost_stopped_is_passed_on_with_a_warning(model):
+    python_agent("while True: ask().json()['choices']")
+    done = run_action(model, run=f"{PYTHON} agent.py", max_cost="0.00001")
+    assert done.returncode == 0
+    assert "::warning::Some runs were stopped at max-cost." in done.stdout
+
+
+def test_a_failure_that_the_runs_do_not_show_fails_the_step(model):
+    python_agent("def test_a(): ask()", name="test_evals.py")
+    done = run_action(model, run=f"{PYTHON} -m pytest\nexit 3")
+    assert (done.returncode, "::warning::" in done.stdout) == (3, False)
 
 
 @pytest.mark.parametrize(

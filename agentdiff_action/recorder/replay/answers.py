@@ -1,7 +1,8 @@
-"""The replies that `record` gives in a provider's place."""
+"""The replies that `record` gives in a provider's place, and which requests need one."""
 
 import json
 
+from agentdiff_action.providers.decoding import decode
 from agentdiff_action.providers.exchange import Exchange
 from agentdiff_action.recorder.hooks import Answer
 from agentdiff_action.recorder.replay.store import StoredReply
@@ -12,6 +13,14 @@ _MARK = "x-agentdiff"
 _JSON = {"content-type": "application/json"}
 
 ACKNOWLEDGED = Answer(status=200, headers={**_JSON, _MARK: "dropped"}, body=b"{}")
+
+
+def is_model_request(request: Exchange) -> bool:
+    """Return True for a model call, before it has a reply. A tool's own requests must go on."""
+    decoded = decode(request)
+    if decoded is not None and decoded.kind == "attempt":  # at an address of no API that we know
+        return bool(decoded.requested_model) and b'"messages"' in request.request_body
+    return decoded is not None and decoded.kind != "poll"
 
 
 def replayed(reply: StoredReply) -> Answer:

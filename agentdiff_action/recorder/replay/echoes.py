@@ -2,6 +2,7 @@
 
 import json
 import re
+from contextlib import suppress
 
 from agentdiff_action.json_values import Json, mapping, text
 from agentdiff_action.providers import event_stream
@@ -32,23 +33,20 @@ _LINE_END = re.compile(r"\r\n|\n|\r")
 def without_echo(body: bytes) -> bytes | None:
     """Return a decoded reply without the request's text, or None if that cannot be taken out."""
     found = read_body(body, "")
-    if isinstance(found, dict):
-        cleaned = _cleaned(found)
-        if cleaned == found:
-            return body
-        return json.dumps(cleaned).encode()
-    events = found or []
-    source = body.decode("utf-8-sig", errors="replace")
-    is_binary = event_stream.is_event_stream(body)
-    if not is_binary and not source.lstrip().startswith(("{", "[")):
-        return "".join(map(_cleaned_event, _EVENT_END.split(source))).encode() if events else None
-    if all(_cleaned(event) == event and not _has_trace(event) for event in events):
-        return body if events else None
-    if is_binary:
+    if not found:
         return None
-    lines = [json.dumps(_cleaned(event)) for event in events]
-    is_list = source.lstrip().startswith("[")
-    return (f"[{','.join(lines)}]" if is_list else "\n".join([*lines, ""])).encode()
+    events = [found] if isinstance(found, dict) else found
+    cleaned = [_cleaned(event) for event in events]
+    if event_stream.is_event_stream(body):
+        return body if cleaned == events and not any(map(_has_trace, events)) else None
+    source = body.decode("utf-8-sig", errors="replace").lstrip()
+    if not source.startswith(("{", "[")):
+        return "".join(map(_cleaned_event, _EVENT_END.split(source))).encode()
+    if cleaned == events and _is_whole(source):
+        return body
+    if source.startswith("["):
+        return json.dumps(cleaned).encode()
+    return "".join(f"{json.dumps(event)}\n" for event in cleaned).encode()
 
 
 def without_message(error_body: bytes) -> bytes:
@@ -56,6 +54,14 @@ def without_message(error_body: bytes) -> bytes:
     found = mapping(read_body(error_body, ""))
     error = _codes(mapping(found.get("error"))) | {"message": _ERROR_MESSAGE}
     return json.dumps(_codes(found) | {"error": error, "message": _ERROR_MESSAGE}).encode()
+
+
+def _is_whole(source: str) -> bool:
+    """Return False if JSON, or lines of it, end in a cut object, which cannot be checked."""
+    for part in (source.rstrip().rpartition("\n")[2], source):
+        with suppress(ValueError, RecursionError):
+            return isinstance(json.loads(part, strict=False), dict | list)
+    return False
 
 
 def _codes(error: Json) -> Json:

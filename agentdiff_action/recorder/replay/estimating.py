@@ -43,11 +43,11 @@ def without_times(run: Run) -> Run:
 
 
 def _estimate(run: Run, sent: Sent, take: Take | None, reason: Reason, *, is_set_up: bool) -> Run:
-    """The run's own ending stands only if the model would have given these very replies."""
+    """Return the run's estimate. A new ending stands only if no request had differed before it."""
     if take is None or not take.runs:
         if run.failed_before_first_call and not sent.refusals and is_set_up:
             return estimate_run(run, [], reason)
-        return _unknown(replace(run, finished=True, success=None, score=None, crash=None), reason)
+        return _unknown(run, reason)
 
     pairs = pair_by_usage(run.steps, (step for each in take.runs for step in each.steps))
     first = next(iter(pairs.values()), None)
@@ -56,23 +56,15 @@ def _estimate(run: Run, sent: Sent, take: Take | None, reason: Reason, *, is_set
     ended_otherwise = not is_certain and ending_of(run) != ending_of(baseline)
     calls = list(_reused_calls(run, pairs, sent, take))
     is_measured = len(calls) == sum(map(has_usage, run.steps))
-    if not is_certain:
-        run = replace(
-            run,
-            finished=baseline.finished,
-            success=baseline.success,
-            score=baseline.score,
-            crash=baseline.crash,
-        )
-    if sent.is_unknown or sent.refusals or ended_otherwise or not is_measured:
+    if sent.is_unknown or sent.refusals or ended_otherwise:
         return _unknown(run, reason)
-    return estimate_run(run, calls, reason)
+    return estimate_run(run, calls, reason) if is_measured else without_figures(run, reason)
 
 
 def _unknown(run: Run, reason: Reason) -> Run:
-    """The path is not known either: it was cut at a refusal, or would have been another."""
-    pathless = replace(run, steps=(), step_count=None, wasted=None, model_calls=None, notes=())
-    return without_figures(pathless, reason)
+    """Return a run that says nothing: its path was cut at a refusal, or would have been another."""
+    blank = Run(case=run.case, format=run.format, measuring_rules=run.measuring_rules)
+    return without_figures(replace(blank, agent_version=run.agent_version), reason)
 
 
 def _reused_calls(run: Run, pairs: dict[int, Step], sent: Sent, take: Take) -> Iterator[ReusedCall]:

@@ -5,7 +5,6 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from agentdiff_action.model.run import Run
-from agentdiff_action.providers.decoding import decode
 from agentdiff_action.providers.exchange import Exchange
 from agentdiff_action.recorder.hooks import Answer, Attempt
 from agentdiff_action.recorder.replay import answers
@@ -84,8 +83,7 @@ class Playback:
         address = read_address(exchange.url)
         if address.purpose in ("poll", "support") or address.digest in self._addresses:
             return True
-        decoded = decode(exchange)
-        return decoded is not None and decoded.kind == "call"
+        return answers.is_model_request(exchange)
 
     def _match(self, attempt: Attempt, exchange: Exchange) -> StoredCall | None:
         request = self._fingerprinter.fingerprint(exchange)
@@ -132,8 +130,7 @@ class UnchangedPlayback:
         if stored is not None and stored.reply is not None:
             self._answered.add(attempt)
             return answers.replayed(stored.reply)
-        decoded = decode(exchange)
-        if stored is None and decoded is not None and decoded.kind == "call":
+        if stored is None and answers.is_model_request(exchange):
             self.gone_live.add(attempt.case)
         return None
 

@@ -49,12 +49,13 @@ class SpendingLimit:
         return bool(self._refusals)
 
     def answer(self, attempt: Attempt, exchange: Exchange) -> Answer | None:
-        decoded = decode(exchange) if self.is_reached else None
-        is_known_endpoint = any(billed.url == exchange.url for billed in self._recent)
-        if decoded is None or not (decoded.kind == "call" or is_known_endpoint):
+        if not self.is_reached:
             return None
-        if decoded.kind == "poll":
-            return None  # its response is paid for already
+        has_billed = exchange.request_body and any(
+            each.url == exchange.url for each in self._recent
+        )
+        if not (has_billed or answers.is_model_request(exchange)):
+            return None
         self._refusals[attempt] += 1
         self.is_stuck |= self._refusals[attempt] >= answers.MAX_REFUSALS
         return self._refusal
