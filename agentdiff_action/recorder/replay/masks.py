@@ -59,7 +59,8 @@ class Masker:
     def mask(self, json_text: str) -> str:
         if any(clue in json_text for clue in self._path_clues):
             json_text = self._paths.sub("<temporary>", json_text)
-        parts, done = [], 0
+        parts: list[str] = []
+        done = 0
         for start, end in _around_clues(json_text):
             parts += json_text[done:start], self._values.sub(self._kind_of, json_text[start:end])
             done = end
