@@ -2,7 +2,7 @@
 
 The repository's files are cut from the standard library's source. The agent has a prompt of 200
 lines that starts with a timestamp, 30 tools and 100 cases, and is recorded three times. Exits with
-1 if the target is missed, and writes its table into docs/figures.md.
+1 if the target is missed, and writes its table into docs/appendix.md.
 """
 
 import json
@@ -90,7 +90,7 @@ def main(files=50_000):
     size = f"{files:,} files, {files * FILE_CHARS / 1e6:.0f} MB"
     text = table(["Finding locations", "Added", "At most"], [[size, f"{seconds:.2f} s", target]])
     print(text)
-    write_between_marks("docs/figures.md", "locations", text)
+    write_between_marks("docs/appendix.md", "locations", text)
     return 1 if seconds > TARGET_SECONDS else 0
 
 

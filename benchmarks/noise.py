@@ -4,7 +4,7 @@ FOLDER holds an agent's repeated runs in each JSON file (see `noise_agents.real_
 draws 10 of its cases, and from each, 2 runs for A and 2 others for B; the change is made to B's.
 A simulated agent stands beside the real ones. Exits with 1 if a target is missed.
 
-A full run with real agents writes its figures into docs/gates.md and the README.
+A full run with real agents writes its figures into docs/gates.md, docs/appendix.md and the README.
 """
 
 import argparse
@@ -282,17 +282,17 @@ def main():
     titles, suite_sizes = (options.only, []) if options.only else (list(SCENARIOS), SUITE_SIZES)
     shares, visible = measure_all(all_agents, titles, suite_sizes, options.suites, options.seed)
 
-    verdicts = "\n\n".join(
-        each(shares, all_agents, titles) for each in (verdict_table, detail_table)
-    )
+    verdicts = verdict_table(shares, all_agents, titles)
+    details = detail_table(shares, all_agents, titles)
     sizes = table(
         ["Cases", "Runs a side", *all_agents],
         [[*size, *(visible[name, size] for name in all_agents)] for size in suite_sizes],
     )
-    print(verdicts if options.only else f"{verdicts}\n\n{sizes}")
+    print(verdicts, details, *([] if options.only else [sizes]), sep="\n\n")
     if real and not options.only and (options.suites, options.seed) == (FULL_SUITES, 0):
         write_between_marks("docs/gates.md", "noise", verdicts)
-        write_between_marks("docs/gates.md", "noise-runs", sizes)
+        write_between_marks("docs/appendix.md", "noise-detail", details)
+        write_between_marks("docs/appendix.md", "noise-runs", sizes)
         write_between_marks("README.md", "noise-headline", headline(shares, real))
     if missed := list(missed_targets(shares)):
         sys.exit("\n".join(missed))

@@ -1,7 +1,7 @@
 """What `record --proxy` adds to a model call: proxy.py
 
 curl calls a stand-in model over TLS on loopback, with the proxy and without, in turn. Exits with 1
-if the target is missed, and writes its table into docs/figures.md. Needs curl, and the packages of
+if the target is missed, and writes its table into docs/appendix.md. Needs curl, and the packages of
 the `test` group.
 """
 
@@ -81,7 +81,7 @@ def main():
         ]
     text = table(["Through the proxy", "Alone", "Added", "At most"], rows)
     print(text)
-    write_between_marks("docs/figures.md", "proxy", text)
+    write_between_marks("docs/appendix.md", "proxy", text)
     return 1 if "missed" in text else 0
 
 

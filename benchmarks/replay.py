@@ -3,7 +3,7 @@
 An agent makes all of its calls in one case, in conversations of five turns, with 10 kB of
 instructions. "Alone" is that agent with no recorder, against a model on loopback that answers at
 once. A replay's time is the whole `record` command's, from start to exit. Exits with 1 if a target
-is missed, and with the default sizes writes its table into docs/replay.md. Needs Linux.
+is missed, and with the default sizes writes its table into docs/appendix.md. Needs Linux.
 """
 
 import json
@@ -104,7 +104,7 @@ def main(few=FEW_CALLS, many=MANY_CALLS):
     text = table(["Calls", "A call, alone", "A call, replayed", "Peak memory"], rows)
     print(text, "\nA target was missed." if missed else "", sep="\n")
     if (few, many) == (FEW_CALLS, MANY_CALLS):
-        write_between_marks("docs/replay.md", "replay", text)
+        write_between_marks("docs/appendix.md", "replay", text)
     return int(missed)
 
 

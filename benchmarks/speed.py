@@ -2,7 +2,8 @@
 
 Each tool is installed in an environment of its own, with its bytecode compiled. The commands of
 a row run in turn, several times over, and each figure is the median. Run it with the image's
-Python, on Linux. It writes its tables into docs/figures.md, and exits with 1 if a target is missed.
+Python, on Linux. It writes its tables into docs/appendix.md, and exits with 1 if it misses a
+target.
 """
 
 import json
@@ -117,7 +118,7 @@ def measure(*commands, rounds=11):
 def publish(mark, header, rows):
     text = table(header, rows)
     print(f"\n{text}", flush=True)
-    write_between_marks("docs/figures.md", mark, text)
+    write_between_marks("docs/appendix.md", mark, text)
 
 
 def against_peer():
@@ -201,7 +202,7 @@ if __name__ == "__main__":
     if not set(sys.argv[1:]) <= set(parts):
         sys.exit(__doc__)
     machine = f"{os.cpu_count()} cores, {platform.system()} and CPython {platform.python_version()}"
-    write_between_marks("docs/figures.md", "machine", machine)
+    write_between_marks("docs/appendix.md", "machine", machine)
     with tempfile.TemporaryDirectory() as scratch:
         os.chdir(scratch)
         missed = [target for part in sys.argv[1:] or parts for target in parts[part]()]

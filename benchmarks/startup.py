@@ -80,7 +80,7 @@ def main():
     text = table(["Record action", "Time added to the script", "Share of 1.0.0's"], rows)
     text += f"\n\nMedians of {rounds}, on Python {platform.python_version()}."
     print(text)
-    write_between_marks("docs/figures.md", "startup", text)
+    write_between_marks("docs/appendix.md", "startup", text)
 
 
 if __name__ == "__main__":

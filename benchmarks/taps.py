@@ -1,7 +1,7 @@
 """What `record` adds to a model call, to a process's start, and to memory: taps.py
 
 Each agent runs with the taps and without, in turn, against the scripted model on loopback. Exits
-with 1 if a target is missed, and writes its tables into docs/figures.md. Needs Linux, Node, and
+with 1 if a target is missed, and writes its tables into docs/appendix.md. Needs Linux, Node, and
 the packages of the `test` group.
 """
 
@@ -189,7 +189,7 @@ def main():
         heads = ["Memory", f"{FEW_CALLS:,} calls", f"{MANY_CALLS:,} calls", "A call", "At most"]
         tables = f"{times}\n\n{table(heads, memory_rows())}"
     print(tables)
-    write_between_marks("docs/figures.md", "taps", tables)
+    write_between_marks("docs/appendix.md", "taps", tables)
     return 1 if MISSED in tables else 0
 
 
