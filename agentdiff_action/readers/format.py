@@ -11,7 +11,7 @@ from agentdiff_action.json_values import Json, blocks, records, text
 from agentdiff_action.model.formats import FormatName
 from agentdiff_action.model.run import Run
 
-DOCS_POINTER = "see docs/traces.md in agentdiff-action"
+DOCS_POINTER = "see docs/formats.md in agentdiff-action"
 
 _OPENING_ROWS = 4
 

@@ -86,7 +86,7 @@ BAD_FILES = {
     "lfs": (f"version https://git-lfs.github.com/spec/v1\noid {SECRET}\n", "lfs: true"),
     "prose": (f"Starting with {SECRET}", "not valid JSON at line 1"),
     "binary": (b"\x89PNG\xff\xfe", "not UTF-8"),
-    "other": ({"name": SECRET, SECRET: 1}, "an object with `name` (see docs/traces.md"),
+    "other": ({"name": SECRET, SECRET: 1}, "an object with `name` (see docs/formats.md"),
     "no-steps": ([{"role": "user", "content": SECRET}], "no model or tool call"),
     "repr": ((TRACES / "other/langgraph-repr.json").read_bytes(), "langchain_core.load.dumps"),
     "negative": (chat(tokens=-1), "`total_tokens` is negative"),

@@ -122,7 +122,7 @@ def test_a_log_of_one_growing_conversation_is_refused():
     ],
 )
 def test_a_chat_whose_calls_we_would_miss_is_refused(reply):
-    assert "docs/traces.md" in read([{"role": "user", "content": "hi"}, reply])["error"]
+    assert "docs/formats.md" in read([{"role": "user", "content": "hi"}, reply])["error"]
 
 
 def test_a_streams_chunks_are_refused():

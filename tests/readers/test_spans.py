@@ -151,7 +151,7 @@ def test_spans_without_a_call_are_refused_with_what_was_seen():
         "error"
     ]
     assert "2 spans" in error
-    assert "docs/traces.md" in error
+    assert "docs/formats.md" in error
 
 
 @pytest.mark.parametrize(

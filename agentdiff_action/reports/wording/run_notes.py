@@ -70,7 +70,7 @@ _SENTENCES: dict[NoteKind, str] = {
 }
 
 _HINTS: dict[Hint | None, str] = {
-    None: "see docs/traces.md in agentdiff-action",
+    None: "see docs/formats.md in agentdiff-action",
     "save-usage": "save each response's `usage`, or the run's total as a top-level `usage`",
     "stream-without-usage": (
         "a stream reported no usage; set OpenAI's `stream_options.include_usage`, "
