@@ -8,6 +8,7 @@ from agentdiff_action.analysis.attribution.attribute import attribute
 from agentdiff_action.analysis.attribution.findings import findings_of
 from agentdiff_action.analysis.attribution.locations import locate_causes
 from agentdiff_action.analysis.cases.budgets import overruns_of
+from agentdiff_action.analysis.cases.carried_runs import with_carried_runs_checked
 from agentdiff_action.analysis.cases.explanation import explained_case
 from agentdiff_action.analysis.cases.groups import groups_of, own_totals, tally_of
 from agentdiff_action.analysis.cases.scoring import reached_no_model, score_case
@@ -36,13 +37,7 @@ def compare_all(
 ) -> list[Comparison]:
     """Compare each candidate with the baseline, under one correction for noise across them all."""
     prices = PriceList(rules.prices, _runs_in([pairing.cases for pairing in pairings]))
-    suites = [
-        [
-            _priced(estimate_stale_usage(with_consistent_cache_counts(case)), prices)
-            for case in pairing.cases
-        ]
-        for pairing in pairings
-    ]
+    suites = [[_prepared(case, prices) for case in pairing.cases] for pairing in pairings]
     if history and history.baseline and not (rules.watch_is_given and "latency" in rules.watch):
         rules = _without_latency(rules)
     if "cost" in rules.watch:
@@ -63,7 +58,9 @@ def _runs_in(suites: Sequence[Sequence[Case]]) -> list[Run]:
     return [run for cases in suites for case in cases for run in case.a.runs + case.b.runs]
 
 
-def _priced(case: Case, prices: PriceList) -> Case:
+def _prepared(case: Case, prices: PriceList) -> Case:
+    """Correct what only both sides together can show, then price the runs."""
+    case = estimate_stale_usage(with_consistent_cache_counts(with_carried_runs_checked(case)))
     a, b = (replace(side, runs=tuple(map(prices.priced, side.runs))) for side in (case.a, case.b))
     return replace(case, a=a, b=b)
 

@@ -151,7 +151,8 @@ class Run(Struct, frozen=True, kw_only=True, omit_defaults=True):
 
     @property
     def failed_before_first_call(self) -> bool:
-        return not self.is_good and not self.steps and not self.model_calls and not self.tokens
+        may_have_calls = self.steps or self.model_calls or self.tokens or self.partial
+        return not self.is_good and not may_have_calls
 
 
 @lru_cache(maxsize=4096)  # asked for every step, and a suite has few names

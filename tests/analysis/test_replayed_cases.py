@@ -39,3 +39,16 @@ def test_an_estimate_of_one_case_has_its_cause():
     estimated = [replace(r, source="estimated", estimation=estimation) for r in runs(prompt=1500)]
     [finding] = compared([(runs(), estimated), UNCHANGED]).findings
     assert (finding.cause.kind, finding.cause.each) == ("opening-prompt", 500)
+
+
+def test_runs_carried_from_another_baseline_are_tested_like_any_others():
+    carried = [replace(each, source="unchanged") for each in runs(prompt=2000)]
+    conclusion = concluded([(runs(), carried)] * 10, **GATES)
+    assert conclusion.verdict == "fail"
+    assert {outcome.source for outcome in conclusion.cases} == {"live"}
+
+
+def test_an_unchanged_case_ties_though_the_baseline_gained_repeats_since_the_replay():
+    [outcome] = compared([(runs(turns=(1, 1, 1, 1, 2, 3)), UNCHANGED[1])]).outcomes
+    assert (outcome.source, outcome.winner) == ("unchanged", "tie")
+    assert outcome.a.figures == outcome.b.figures
