@@ -1,6 +1,7 @@
 # What a change to CLAUDE.md costs: Claude Code runs the same tasks on main and on the pull request.
 # evals.sh gives it the tasks, as in examples/claude-code. Make `claude-code-against-main` the
 # required check. The job that runs Claude Code can write nothing.
+# Enterprise Server needs older artifact actions: see docs/recipes.md.
 name: Claude Code against main
 on:
   pull_request:

@@ -1,6 +1,7 @@
 # Optional: gives pull requests from forks the comment that forks-run.yml cannot write. It must be
 # on the default branch. It may comment, so it runs none of the fork's code, and takes no `template`
 # or `cases` from the artifact.
+# Enterprise Server needs older artifact actions: see docs/recipes.md.
 name: Comment for forks
 on: # zizmor: ignore[dangerous-triggers] the artifact is only read, as data
   workflow_run:

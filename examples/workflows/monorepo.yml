@@ -5,7 +5,7 @@ name: Agents
 on:
   pull_request:
     paths: [agents/**]
-  merge_group: # a merge queue waits forevery required check
+  merge_group: # a merge queue waits for every required check
   push:
     branches: [main]
     paths: [agents/**]

@@ -3,6 +3,7 @@
 name: Agent evals in vitest
 on:
   pull_request:
+  merge_group: # a merge queue waits for every required check
   push:
     branches: [main]
 permissions: {}
@@ -11,7 +12,7 @@ concurrency: # A push cancels its pull request's older run. Each run on main has
   cancel-in-progress: true
 
 jobs:
-  agent:
+  agent-in-vitest:
     runs-on: ubuntu-latest
     permissions:
       contents: write # to store main's runs on the data branch
@@ -19,7 +20,7 @@ jobs:
     steps:
       - uses: actions/checkout@v7
         with: { persist-credentials: false }
-      - uses: actions/setup-node@v6
+      - uses: actions/setup-node@v7
         with: { node-version: 24 }
       - run: npm install
       - uses: org/agentdiff-action/record@v1

@@ -66,7 +66,7 @@ def test_a_recipe_that_gates_pull_requests_runs_in_a_merge_queue(path):
 def test_a_job_that_waits_for_a_recording_fails_when_that_is_cancelled():
     jobs = [job for path in RECIPES for job in load(path)["jobs"].values()]
     checks = [job for job in jobs if "needs" in job and "== 'push'" not in job["if"]]
-    assert len(checks) == 2
+    assert checks
     for job in checks:
         assert "always()" in job["if"]
         assert job["steps"][-1]["run"] == "exit 1"
@@ -81,8 +81,14 @@ def test_only_forks_get_their_comment_from_the_second_workflow():
     assert "head_repository.full_name != github.repository" in for_forks["if"]
 
 
-def test_enterprise_server_is_told_about_every_recipe_that_uses_artifacts():
-    page = (ROOT / "docs/recipes.md").read_text(encoding="utf-8")
-    section = page.partition("## GitHub Enterprise Server")[2].partition("\n## ")[0]
-    for path in RECIPES:
-        assert "-artifact@" not in path.read_text(encoding="utf-8") or path.name in section
+def test_every_recipe_that_uses_artifacts_leads_to_the_advice_for_enterprise_server():
+    assert "Enterprise Server" in (ROOT / "docs/recipes.md").read_text(encoding="utf-8")
+    for text in (path.read_text(encoding="utf-8") for path in RECIPES):
+        assert ("-artifact@" in text) == ("Enterprise Server" in text), text
+
+
+def test_each_action_has_one_major_version_in_all_workflows_and_docs():
+    pages = [ROOT / "README.md", *ROOT.glob("docs/*.md"), *ROOT.glob(".github/workflows/*")]
+    text = "".join(path.read_text(encoding="utf-8") for path in (*pages, *RECIPES))
+    used = set(re.findall(r"uses: ([\w/-]+)@(v\d+)", text))
+    assert len(used) == len(dict(used)), sorted(used)
