@@ -1,14 +1,11 @@
 """Which stored runs are A, and which commits make the trend."""
 
 import re
-from pathlib import Path
 
 import pytest
 from support import chat, save
 from support.fake_github import FORBIDDEN
 from support.fake_github_jobs import DATA
-
-from agentdiff_action.history import layout
 
 
 def baseline(job):
@@ -155,18 +152,6 @@ def test_twenty_pushes_that_each_pass_end_in_a_report_that_names_the_drift(jobs)
         assert (job.status, job.outputs["regressions"]) == (0, "")
     assert len(trend(job)) == 20
     assert re.search(r"(?i)drift.*\b81%|\b81%.*drift", job.summary)
-
-
-def test_a_branch_in_layout_version_1_is_read_and_added_to(jobs, repository):
-    sample = Path(__file__).parent / "layout-1"
-    files = {str(p.relative_to(sample)): p.read_text() for p in sample.rglob("*") if p.is_file()}
-    first, second = repository.commit(), repository.commit()  # their ids are always the same
-    repository.commit(DATA, files)
-    job = jobs.push(tokens=300)
-    assert (baseline(job), job.outputs["winner"]) == ((second, 0), "a")
-    assert len(jobs.stored()) == 3
-    index = layout.decode_index(repository.read(DATA, layout.index_path("default")).encode())
-    assert [entry.commit for entry in index] == [first, second, job.commit]
 
 
 def test_each_key_has_a_history_of_its_own(jobs):

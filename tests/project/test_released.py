@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 import yaml
 from support import ROOT, TRACES, chat, cli, figures, load, run_action, save, save_suite
+from support.json_fields import fields
 
 from agentdiff_action import BenchmarkCase, BenchmarkReport, record, run_benchmark
 
@@ -104,14 +105,6 @@ def test_the_library():
     assert json.loads(report.to_json())["winner"] == "a"
     with pytest.raises(ValueError, match="tolerance"):
         run_benchmark(cases, tolerance="some")
-
-
-def fields(value, path=""):
-    if isinstance(value, list):
-        return {field for item in value for field in fields(item, path)}
-    if isinstance(value, dict):
-        return {path}.union(*(fields(item, f"{path}.{key}") for key, item in value.items()))
-    return {path}
 
 
 def test_the_json_report_has_every_field_of_a_stored_one(runs):
