@@ -4,8 +4,6 @@ By default this runs the main scenarios on one seed. TEAM_SEEDS=1,2,3 runs all o
 """
 
 import json
-import os
-import re
 import shutil
 import subprocess
 import sys
@@ -13,12 +11,11 @@ from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
-from support import ROOT
 from support.recorded import RECORD
 from system.team import changes, model
+from system.team.environment import OFFLINE, agents_environment, listed
 
-SEEDS = [int(seed) for seed in re.findall(r"\d+", os.environ.get("TEAM_SEEDS", ""))]
-OFFLINE = ("unshare", "--net", "--map-root-user", "sh", "-c", 'ip link set lo up && exec "$@"', "-")
+SEEDS = [int(seed) for seed in listed("TEAM_SEEDS")]
 # Runs a command against a new stand-in model, and saves the model's ledger.
 WITH_MODEL = """
 import json, os, subprocess, sys
@@ -35,22 +32,15 @@ thorough = pytest.mark.skipif(not SEEDS, reason="runs with TEAM_SEEDS")
 
 
 @pytest.fixture(scope="module")
-def agents_bin():
-    """The `bin` folder of the agent's own environment, which is kept between runs."""
-    venv = ROOT / ".cache" / "team"
-    if not (venv / "bin" / "pytest").exists():
-        uv = Path(sys.executable).with_name("uv")
-        subprocess.run([uv, "venv", "--quiet", "--clear", "-p", sys.executable, venv], check=True)
-        install = [uv, "pip", "install", "--quiet", "--compile-bytecode", "-p", venv]
-        subprocess.run([*install, "openai", "pytest", "pytest-recording"], check=True)
-    return venv / "bin"
+def environment(tmp_path_factory):
+    return agents_environment(tmp_path_factory.mktemp("venv"))
 
 
 class Team:
     """Records copies of the app, each with a model of its own, as CI jobs would."""
 
-    def __init__(self, seed, agents_bin, folders):
-        self.seed, self._bin, self._folders = seed, agents_bin, folders
+    def __init__(self, seed, environment, folders):
+        self.seed, self._environment, self._folders = seed, environment, folders
         self.main = self.record(seed=seed, options=["--store-replies"])
 
     def record(self, *edits, seed=None, key=model.KEY, options=(), app=None, repeat=3, flags=()):
@@ -59,17 +49,12 @@ class Team:
         for edit in edits:
             edit(folder / "app")
         subprocess.run(["git", "init", "--quiet", folder / "app"], check=True)
-        environment = {
-            "PATH": f"{self._bin}:{os.environ['PATH']}",
-            "PYTHONPATH": ROOT / "tests",
-            "OPENAI_API_KEY": key,
-        }
         command = [*RECORD, folder / "runs", "--repeat", repeat, *options, "--", "pytest", "evals"]
         with_model = [sys.executable, "-c", WITH_MODEL, seed or self.seed + 100, *command, *flags]
         done = subprocess.run(
             [*OFFLINE, *map(str, with_model)],
             cwd=folder / "app",
-            env=environment,
+            env=self._environment | {"OPENAI_API_KEY": key},
             capture_output=True,
             text=True,
         )
@@ -101,8 +86,8 @@ class Team:
 
 
 @pytest.fixture(scope="module", params=SEEDS or [1], ids="seed {}".format)
-def team(request, agents_bin, tmp_path_factory):
-    return Team(request.param, agents_bin, tmp_path_factory)
+def team(request, environment, tmp_path_factory):
+    return Team(request.param, environment, tmp_path_factory)
 
 
 @pytest.mark.parametrize("key", [model.KEY, pytest.param("", marks=thorough)], ids=["key", "fork"])
@@ -176,7 +161,7 @@ def test_with_no_key_a_crash_fails(team):
 
 @thorough
 def test_with_no_key_a_small_edit_passes_only_where_cost_alone_is_watched(team):
-    job = team.replay(lambda app: changes.append(app / changes.PROMPT, "Be brief.\n"), key="")
+    job = team.replay(changes.small_prompt_edit, key="")
     assert team.compare(job, *RECOMMENDED).verdict == "inconclusive"
     assert team.compare(job, *WATCH_COST).verdict == "pass"
 

@@ -1,4 +1,4 @@
-"""workflow.py SEED SCENARIO...: run the README's workflow, and save each job's result as JSON.
+"""workflow.py MODE SEED SCENARIO...: run the README's workflow, and save each job's result.
 
 The two actions start through their entry points, against a fake GitHub and the stand-in model.
 `pytest` on PATH runs the app's evals. Start this where loopback is the only network.
@@ -21,6 +21,7 @@ from system.team import changes, model
 from system.team.scenarios import SCENARIOS, Job
 
 RECORD = {"run": "pytest evals", "repeat": "3"}
+REPLAY = {"data-branch": "agentdiff-data", "store-replies": "true"}
 COMPARE = {"agent-b": "agentdiff-runs", "data-branch": "agentdiff-data", "fail-on": "recommended"}
 LONG_FORM = {
     "watch": "cost, bad-runs",
@@ -40,10 +41,11 @@ def git(*arguments):
 
 @contextmanager
 def serving_model(seed, job):
-    """Yield the variables that lead the agent to a new model, whose cache is cold."""
+    """Yield a new model, whose cache is cold, and the variables that lead the agent to it."""
     server = model.Model(seed, job.outage and job.outage(), MODEL_PORT)
+    key = model.KEY if job.has_key else ""
     try:
-        yield {"OPENAI_BASE_URL": server.url, "OPENAI_API_KEY": model.KEY if job.has_key else ""}
+        yield server, {"OPENAI_BASE_URL": server.url, "OPENAI_API_KEY": key}
     finally:
         server.shutdown()
         server.server_close()
@@ -57,7 +59,8 @@ def action_inputs(folder, given, token):
 
 
 class Team:
-    def __init__(self, github):
+    def __init__(self, github, record_inputs):
+        self.record_inputs = record_inputs
         self.github, self.repository = github, github.repository
         shutil.copytree(Path(__file__).with_name("app"), CHECKOUT)
         git("init", "--quiet")
@@ -68,7 +71,7 @@ class Team:
         for edit in job.edits:
             edit(CHECKOUT)
         if changes.cassettes in job.edits:
-            with serving_model(f"{seed} cassettes", job) as variables:
+            with serving_model(f"{seed} cassettes", job) as (_, variables):
                 self.start(["pytest", "evals", "--record-mode=once"], variables)
         git("add", "--all")
         git("commit", "--quiet", "--allow-empty", "--message", "Change")
@@ -99,7 +102,7 @@ class Team:
             github.add_label("agentdiff-accept")
         return "pull_request", "refs/pull/7/merge", *Jobs(github).open_pull_request(github.head)
 
-    def run(self, job, seed):
+    def run(self, job, seed, runs_folder):
         name, reference, commit, event = self.happen(job, seed)
         self.check_out(commit)
         runner = {
@@ -110,10 +113,12 @@ class Team:
             "GITHUB_SHA": commit,
             "GITHUB_WORKSPACE": CHECKOUT,
         }
-        with serving_model(seed, job) as variables:
+        with serving_model(seed, job) as (server, variables):
             recorded = self.record(runner | variables)
         result = {"status": recorded.returncode, "log": recorded.stdout + recorded.stderr}
+        result["calls"] = len(server.ledger)
         if recorded.returncode == 0:
+            shutil.copytree(CHECKOUT / "agentdiff-runs", runs_folder)
             compared, outputs = self.compare(runner, COMPARE)
             result |= outputs | {"status": compared.returncode}
             result["log"] += compared.stdout + compared.stderr
@@ -124,7 +129,7 @@ class Team:
         return result | {"comment": self.github.comments[0]["body"] if has_comment else ""}
 
     def record(self, variables):
-        action, inputs = action_inputs(ROOT / "record", RECORD, self.github.token)
+        action, inputs = action_inputs(ROOT / "record", self.record_inputs, self.github.token)
         context = {f"inputs.{name}": value for name, value in inputs.items()}
         context["github.action_path"] = ROOT / "record"
         [step] = action["runs"]["steps"]
@@ -146,18 +151,24 @@ class Team:
         )
 
 
-def main(seed, *names):
+def main(mode, seed, *names):
     with GitBackedGitHub("repository.git") as github:
-        team, repository = Team(github), github.repository
-        first = team.run(Job("push", None), f"{seed} main")
+        team = Team(github, RECORD if mode == "live" else RECORD | REPLAY)
+        repository = github.repository
+        first = team.run(Job("push", None), f"{seed} main", "results/main")
         assert first["status"] == 0, first["log"]
         at_start = repository.references()
         for name in names:
             for reference, commit in at_start.items():
                 repository.git("update-ref", reference, commit)
             github.pulls = []
-            jobs = enumerate(SCENARIOS[name])
-            results = [team.run(job, f"{seed} {name} {number}") for number, job in jobs]
+            results = [
+                team.run(job, f"{seed} {name} {number}", f"results/{name}-{number + 1}")
+                for number, job in enumerate(SCENARIOS[mode][name])
+            ]
+            for number, result in enumerate(results, 1):
+                save(f"results/{name}-{number}.log", result["log"])
+                save(f"results/{name}-{number}.md", result["comment"])
             save(f"results/{name}.json", json.dumps(results))
 
 
