@@ -8,12 +8,12 @@ PROXY := agentdiff_action/recorder/proxy
 SYSTEM_TESTS := $(filter-out %/test_image.py %/test_workflow.py,$(wildcard tests/system/test_*.py))
 DEMO := 'examples/runs/crewai_*.json' 'examples/runs/langgraph_*.json' --tolerance latency=20%
 
-.PHONY: demo test lint lint-workflows test-system test-container examples golden figures readme schema lock
+.PHONY: demo test lint lint-workflows test-system test-container examples golden figures readme schema lock bytecode
 
 demo: $(VENV)/.installed ## Compare the CrewAI and LangGraph traces in examples/
 	@$(BIN)/agentdiff-action compare $(DEMO)
 
-test: $(VENV)/.group-test
+test: $(VENV)/.group-test bytecode
 	$(BIN)/pytest -n auto
 
 lint: $(VENV)/.group-lint
@@ -26,7 +26,7 @@ lint-workflows: $(VENV)/.group-lint ## Needs actionlint
 	$(ACTIONLINT) $(WORKFLOWS)
 	$(BIN)/zizmor --offline --config .github/zizmor.yml action.yml record/action.yml $(WORKFLOWS)
 
-test-system: $(VENV)/.group-test $(VENV)/.group-system ## Needs Chromium and its driver, npm, micromamba and unshare
+test-system: $(VENV)/.group-test $(VENV)/.group-system bytecode ## Needs Chromium and its driver, curl, npm, micromamba and unshare
 	$(BIN)/pytest -rs -n auto --dist loadfile $(SYSTEM_TESTS)
 
 test-container: $(VENV)/.group-test ## Needs Docker, or root and podman
@@ -42,10 +42,10 @@ golden: $(VENV)/.group-test ## Write the golden reports again, after a change th
 readme: $(VENV)/.installed ## Make the README's comment and picture again; needs Chromium
 	$(BIN)/python docs/refresh_readme.py
 
-figures: $(VENV)/.group-test ## Run the benchmarks, which write their figures into the docs
-	$(BIN)/python benchmarks/noise.py
-	$(BIN)/python benchmarks/taps.py
-	$(BIN)/python benchmarks/speed.py
+figures: $(VENV)/.group-test $(VENV)/.group-system bytecode ## Run the benchmarks, which write their figures into the docs
+	for name in noise taps proxy locations replay startup speed; do \
+		$(BIN)/python benchmarks/$$name.py || exit; \
+	done
 
 schema: $(VENV)/.installed
 	$(BIN)/python -c 'from agentdiff_action.reports.json_schema import schema; print(schema())' > docs/report.schema.json
@@ -56,6 +56,10 @@ lock: $(VENV)/.group-system ## Pin the dependencies of the image, the record act
 	$(LOCK) record/requirements.in --constraints requirements.txt --output-file record/requirements.txt
 	$(LOCK) $(PROXY)/requirements.in --overrides $(PROXY)/overrides.in --upgrade --only-binary :all: \
 		--output-file $(PROXY)/requirements.txt
+
+# The tests start hundreds of processes. Under PYTHONDONTWRITEBYTECODE, each would compile the package.
+bytecode: $(VENV)/.installed
+	@$(BIN)/python -m compileall -q agentdiff_action
 
 $(VENV)/.installed: pyproject.toml
 	@echo "Setting up $(VENV)" >&2
