@@ -11,6 +11,9 @@ const { around, before, setHidden } = require("../patching.cjs");
 const { setTimeout } = globalThis; // before a test can fake it
 
 const CONNECTION_EVENTS = ["connect", "localSettings", "remoteSettings"];
+// A socket that is given these waits for its address. Unlike one that has not begun to connect, it
+// has a native handle, without which a session takes it for connected.
+const NEVER_RESOLVED = { host: "held.invalid", port: 1, lookup() {} };
 const RELAYED_EVENTS = ["aborted", "continue", "frameError", "response", "timeout", "trailers"];
 
 class HeldSession {
@@ -50,7 +53,7 @@ class HeldSession {
     const { connect } = Socket.prototype;
     const held = this;
     Socket.prototype.connect = function (...args) {
-      this.connecting = true;
+      connect.call(this, NEVER_RESOLVED);
       setHidden(this, "end", () => this.destroy()); // `end` would wait for the connection
       held.#connect = () => {
         delete this.end;
