@@ -1,11 +1,10 @@
 """An agent for each HTTP client, which meets every fault and prints all that it gets."""
 
 import re
-import socket
 import textwrap
 
 from support import save
-from support.recorded import calls_of, finish, python_agent, record, saved_runs, start
+from support.recorded import calls_of, closed_port, finish, python_agent, record, saved_runs, start
 
 # Each defines `post(address, request, timeout)`, a generator of the status and then the chunks.
 _SYNC_HTTPX = """
@@ -169,9 +168,8 @@ def node_meets_faults(**options):
 
 def check_against_untapped(model, agent):
     """The agent and the model see the same with the taps as without, and each call is known."""
-    with socket.socket() as closed:  # ours, and not listening
-        closed.bind(("127.0.0.1", 0))
-        closed_url = f"http://127.0.0.1:{closed.getsockname()[1]}/v1/chat/completions"
+    with closed_port() as closed:
+        closed_url = f"{closed}/v1/chat/completions"
         bare = finish(start(model, agent, CLOSED_URL=closed_url))
         bare_bodies, model.bodies = model.bodies, []
         model.may_go_on.release()  # for the call that timed out

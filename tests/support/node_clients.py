@@ -3,7 +3,6 @@
 import atexit
 import re
 import shutil
-import socket
 import subprocess
 import sys
 import tempfile
@@ -13,7 +12,7 @@ from pathlib import Path
 
 from support import save
 from support.clients import EXPECTED_CALLS, node_agent
-from support.recorded import FaultyModel, calls_of, finish, saved_runs, start
+from support.recorded import FaultyModel, calls_of, closed_port, finish, saved_runs, start
 
 # Each defines `open(address, request, signal)`: a promise of the status, type and a Node stream.
 _HTTP = """
@@ -251,10 +250,3 @@ def check_let_go_on(model, agent):
     assert model.bodies == bare_bodies
     calls = {run.case: calls_of(run) for run in saved_runs()}
     assert calls == EXPECTED_CALLS, calls
-
-
-@contextmanager
-def closed_port():
-    with socket.socket() as closed:  # ours, and not listening
-        closed.bind(("127.0.0.1", 0))
-        yield f"http://127.0.0.1:{closed.getsockname()[1]}"

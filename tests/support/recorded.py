@@ -3,10 +3,12 @@
 import gzip
 import json
 import os
+import socket
 import subprocess
 import sys
 import textwrap
 import threading
+from contextlib import contextmanager
 from pathlib import Path
 
 from agentdiff_action import runfile
@@ -20,6 +22,7 @@ from scripted_model import Handler, Model  # noqa: E402
 from shop import TASKS  # noqa: E402
 
 RECORD = (sys.executable, "-m", "agentdiff_action", "record")
+PYTEST = (sys.executable, "-m", "pytest", "-q", "-p", "no:cacheprovider")
 
 # The start of every Python agent in the tests. `ask()` makes one model call, which gets an answer.
 PRELUDE = f"""
@@ -155,6 +158,14 @@ class _FaultyHandler(Handler):
         self.send_header("Content-Length", str(len(body)))
         self.end_headers()
         self.wfile.write(body)
+
+
+@contextmanager
+def closed_port():
+    """Yield the origin of a port that refuses connections."""
+    with socket.socket() as closed:  # ours, and not listening
+        closed.bind(("127.0.0.1", 0))
+        yield f"http://127.0.0.1:{closed.getsockname()[1]}"
 
 
 def python_agent(source, name="agent.py", python=sys.executable):

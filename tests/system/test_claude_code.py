@@ -11,11 +11,11 @@ import sys
 from pathlib import Path
 
 from support import ROOT
+from support.offline import OFFLINE
 
 from agentdiff_action.recorder.proxy.installation import proxy_python
 
 EXAMPLE = ROOT / "examples" / "claude-code"
-OFFLINE = ["unshare", "--net", "--map-root-user", "sh", "-c", 'ip link set lo up && exec "$@"', "-"]
 
 
 def test_a_longer_claude_md_fails_the_check_at_its_first_added_line(workspace):

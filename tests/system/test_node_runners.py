@@ -10,7 +10,7 @@ import pytest
 from support import ROOT, compare, save
 from support.clients import NODE_PRELUDE
 from support.node_clients import install_packages, record_with_hooks
-from support.recorded import FaultyModel, calls_of, finish, record, saved_runs, start
+from support.recorded import calls_of, finish, record, saved_runs, start
 
 from agentdiff_action.model.case_names import stand_in
 
@@ -86,12 +86,6 @@ FILES = {
     "jest": {"evals/shop.test.js": JEST, "evals/retry.test.js": JEST_RETRY},
 }
 REPORTS = {"vitest": ["run", "--reporter=json"], "jest": ["--json"]}
-
-
-@pytest.fixture
-def model():
-    with FaultyModel() as started:
-        yield started
 
 
 def lay_out(package, files):

@@ -19,11 +19,11 @@ from support.clients import (
     node_meets_faults,
     python_meets_faults,
 )
+from support.offline import OFFLINE, run_offline
 from support.recorded import (
     AGENTS,
     RECORD,
     TASKS,
-    FaultyModel,
     calls_of,
     finish,
     python_agent,
@@ -32,28 +32,7 @@ from support.recorded import (
     start,
 )
 
-OFFLINE = (
-    "unshare",
-    "--net",
-    "--map-root-user",
-    "sh",
-    "-c",
-    'ip link set lo up && exec "$@"',
-    "sh",
-)
 SDKS = ("openai", "anthropic", "boto3", "pytest")
-# Runs a command against a scripted model, and saves the model's ledger.
-WITH_LEDGER = f"""
-import json, os, subprocess, sys
-sys.path.insert(0, {str(AGENTS)!r})
-from scripted_model import Model
-with Model("evals", seconds_per_turn=0) as model:
-    model.start()
-    environment = {{"PATH": os.environ["PATH"], "HOME": os.getcwd(), **model.environment}}
-    status = subprocess.call(sys.argv[1:], env=environment)
-json.dump([vars(reply) for reply in model.ledger], open("ledger.json", "w"))
-sys.exit(status)
-"""
 
 
 def install(*command):
@@ -90,16 +69,9 @@ def node_agent(tmp_path_factory):
     return shutil.copy(AGENTS / "plain_agent.mjs", home)
 
 
-@pytest.fixture
-def model():
-    with FaultyModel() as started:
-        yield started
-
-
 def record_offline(folder, *arguments):
     """The ledger of the calls that were made."""
-    command = [*OFFLINE, sys.executable, "-c", WITH_LEDGER, *RECORD, folder, *arguments]
-    subprocess.run(list(map(str, command)), check=True)
+    run_offline(*RECORD, folder, *arguments)
     return json.loads(Path("ledger.json").read_bytes())
 
 

@@ -1,15 +1,13 @@
 """A call belongs to the case of its async context, its thread, its process or its test."""
 
 import os
-import sys
 
 import pytest
 from support import save
-from support.recorded import python_agent, record, saved_runs
+from support.recorded import PYTEST, python_agent, record, saved_runs
 
 from agentdiff_action.model.case_names import is_free_text, stand_in_key
 
-PYTEST = (sys.executable, "-m", "pytest", "-q", "-p", "no:cacheprovider", "test_evals.py")
 NAME = "def name(case): os.environ['AGENTDIFF_CASE'] = case\n"
 GATEWAY = """
     from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer

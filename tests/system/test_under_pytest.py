@@ -1,12 +1,8 @@
 """Under pytest, each test that calls a model is a case."""
 
-import sys
-
 import pytest
 from support import save
-from support.recorded import AGENTS, calls_of, python_agent, record, saved_runs
-
-PYTEST = (sys.executable, "-m", "pytest", "-q", "-p", "no:cacheprovider")
+from support.recorded import AGENTS, PYTEST, calls_of, python_agent, record, saved_runs
 
 
 def record_tests(model, source, *options, **variables):
