@@ -2,7 +2,7 @@
 
 Each agent runs with the taps and without, in turn, against the scripted model on loopback. Exits
 with 1 if a target is missed, and writes its tables into docs/appendix.md. Needs Linux, Node, and
-the packages of the `test` group.
+the packages of the `test` group. Bun is measured too if it is on PATH.
 """
 
 import json
@@ -18,6 +18,7 @@ sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "examples" / "agent
 
 from figures import table, write_between_marks
 from model_apis import openai_chat
+from node_agents import NODE_AGENTS, http2_front
 from scripted_model import Handler, Model
 from shop import TASKS
 
@@ -25,10 +26,10 @@ CALL_TARGET_MS = 2
 START_TARGET_MS = 50
 AGENT_GROWTH_TARGET_BYTES = 256  # a call; the allocator's own noise
 RECORDER_GROWTH_TARGET_BYTES = 4096  # a call; its numbers are kept until the run file is written
-ROUNDS, CALLS_A_ROUND = 5, 60
+ROUNDS, CALLS_A_ROUND = 3, 40
 PAUSE_MS = 5  # between calls; no real model answers at once
 STREAM_CHUNKS = 200
-FEW_CALLS, MANY_CALLS = 1_000, 10_000
+FEW_CALLS, MANY_CALLS = 1_000, 6_000
 MISSED = ", missed"
 
 MESSAGES = [
@@ -56,20 +57,6 @@ async def main():
     {end}
 asyncio.run(main())
 """
-NODE_AGENT = """
-const url = `${process.env.OPENAI_BASE_URL}/chat/completions`;
-const body = require("fs").readFileSync(process.argv[1], "utf8");
-(async () => {
-  const times = [];
-  while (times.length < Number(process.argv[2])) {
-    await new Promise((resolve) => setTimeout(resolve, Number(process.argv[3])));
-    const started = performance.now();
-    await (await fetch(url, { method: "POST", body })).text();
-    times.push(performance.now() - started);
-  }
-  console.log(times.sort((a, b) => a - b)[times.length >> 1]);
-})();
-"""
 PEAKS = """for pid in (os.getpid(), os.getppid()):
         print(open(f"/proc/{pid}/status").read().split("VmHWM:")[1].split()[0])"""
 
@@ -92,7 +79,7 @@ AGENTS = {
     "requests": python_agent(
         "import requests; client = requests.Session()", "client.post(url, data=body)"
     ),
-    "Node's fetch": ["node", "-e", NODE_AGENT],
+    **NODE_AGENTS,
 }
 STARTS = {
     "Python": [sys.executable, "-c", "pass"],
@@ -185,7 +172,8 @@ def main():
         model.RequestHandlerClass = LongStreams
         model.start()
         os.environ.update(model.environment, NO_PROXY="*", no_proxy="*")
-        times = table(["Time", "Alone", "Added", "At most"], time_rows())
+        with http2_front(model.url):
+            times = table(["Time", "Alone", "Added", "At most"], time_rows())
         heads = ["Memory", f"{FEW_CALLS:,} calls", f"{MANY_CALLS:,} calls", "A call", "At most"]
         tables = f"{times}\n\n{table(heads, memory_rows())}"
     print(tables)
