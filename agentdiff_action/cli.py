@@ -35,10 +35,12 @@ _GATES = """\b
 Gates for --fail-on, separated by commas:
   recommended     error, over-budget, regression, growth and spike. It also makes the
                   defaults --watch cost,bad-runs and --tolerance 5%.
-  error           A case cannot be read, or another gate could not be checked.
+  error           A case cannot be read. It also makes an inconclusive verdict exit with 1.
   over-budget     A run of B is over --budget.
-  regression      A watched total is worse by more than the tolerance, and not by chance.
-  growth          The prompt, the tool definitions or a tool's results grew.
+  regression      A watched total is worse by more than the tolerance, and not by chance;
+                  or a case newly fails in every run.
+  growth          The prompt, the tool definitions or a tool's results grew by more than the
+                  tolerance, and fewer turns do not repay it.
   spike           One case is far worse than its runs vary.
   worse           A watched total is worse by more than the tolerance, even if by chance.
   broke           A case passes in all of A's runs, and in none of B's.
@@ -120,7 +122,7 @@ def _reading_options(command: _Command) -> _Command:
     "--comment-key",
     metavar="KEY",
     default="default",
-    help="The suite on that branch, if it has several.",
+    help="The Action's comment-key, if that branch holds several suites.",
 )
 @click.option("--agent-a", metavar="PATH", help="A, given as an option.")
 @click.option("--agent-b", metavar="PATH", help="B, given as an option.")
@@ -178,8 +180,9 @@ def compare(
       agentdiff-action compare 'main/{case}/*.json' 'pr/{case}/*.json' --budget tokens=50k
       agentdiff-action compare runs/current runs/small runs/large
 
-    Exits with 0 on a pass, and with 1 if a gate trips, or if one could not be checked and the
-    gates include error. Exits with 2 on a wrong setting.
+    The output ends with the verdict: pass, fail if a gate trips, or inconclusive if something
+    could not be checked. A fail exits with 1. So does an inconclusive verdict, if the gates include
+    error and A has runs. A wrong setting exits with 2.
     """
     typed = _by_input_name(options)
     with _exit_on_wrong_setting():
@@ -206,7 +209,8 @@ def compare(
 def inspect(files: tuple[str, ...], as_json: bool, **options: str | None) -> None:
     """Show how each file is read: its format, steps, totals and notes.
 
-    A PATH is a file, a folder or a pattern in quotes.
+    A PATH is a file, a folder or a pattern in quotes. It may hold a recording, the traces of an
+    agent framework, OpenTelemetry spans, an eval harness's results, a HAR file or a cassette.
 
     \b
     Examples:

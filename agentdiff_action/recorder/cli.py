@@ -15,10 +15,14 @@ if TYPE_CHECKING:
 _MAX_MESSAGE_CHARS = 2000
 
 
-@click.command()
+@click.command(short_help="Run a command unchanged, and record its model calls.")
 @click.argument("folder")
 @click.argument("command", nargs=-1, required=True, metavar="-- COMMAND...")
-@click.option("--repeat", metavar="N", help="Run it N times. Three tell a change from noise.")
+@click.option(
+    "--repeat",
+    metavar="N",
+    help="Run the command N times. The default is 1, and 3 helps to tell a change from noise.",
+)
 @click.option(
     "--case", metavar="NAME", help="The case of the calls that no test makes. The default is main."
 )
@@ -26,7 +30,7 @@ _MAX_MESSAGE_CHARS = 2000
     "--ignore-model",
     metavar="PATTERN",
     multiple=True,
-    help="Leave out calls to this model, such as a judge: 'gpt-5*'.",
+    help="Leave out calls to this model, such as a judge: 'gpt-5*'. Can be given again.",
 )
 @click.option(
     "--proxy",
@@ -57,21 +61,29 @@ _MAX_MESSAGE_CHARS = 2000
     metavar="NAME",
     help="Like --replay, with the baseline that the Action stored. It is fetched from origin.",
 )
-@click.option("--comment-key", metavar="KEY", help="The suite on that branch, if it has several.")
+@click.option(
+    "--comment-key",
+    metavar="KEY",
+    help="The Action's comment-key, if that branch holds several suites.",
+)
 @click.option(
     "--live",
     metavar="WHICH",
     help="The cases that call the model when replaying: changed (the default), never or always. "
     "With never, or with no key, changed cases are estimated.",
 )
-@click.option("--max-cost", metavar="USD", help="Refuse further calls once this much is spent.")
+@click.option("--max-cost", metavar="USD", help="Refuse model calls once this much is spent.")
 def record(
     folder: str, command: tuple[str, ...], **options: str | bool | tuple[str, ...] | None
 ) -> None:
     """Run a command unchanged, and add a run file of its model calls to FOLDER.
 
     Each test is a case under pytest, unittest, vitest, jest, node:test, Inspect and
-    pydantic-evals. A run file holds only names and numbers. Give two folders to `compare`.
+    pydantic-evals. Any other program can name its cases by setting AGENTDIFF_CASE before each
+    task. A run file holds only names and numbers.
+
+    Recording into the same folder again adds repeats, unless the agent has changed: then its
+    earlier runs are set aside. Record each agent into its own folder, and give both to `compare`.
 
     \b
     Examples:
