@@ -1,4 +1,4 @@
-"""Make the README's comment and its picture of the page again. `make readme` runs this."""
+"""Make the README's generated parts and the picture of the page again. `make readme` runs this."""
 
 import os
 import re
@@ -16,30 +16,48 @@ SIDES = {
     "main": "examples/recorded/main.json",
     "this PR": "examples/recorded/longer-prompt.json",
 }
-COMMENT = re.compile(r"(?<=<!-- demo -->\n).*(?=<!-- /demo -->)", re.DOTALL)
 PICTURE_PIXELS = 1100, 1280
 
 
-def gates_of_the_workflow():
-    workflow = yaml.safe_load(
-        re.search("```yaml\n(.*?)```", README.read_text("utf-8"), re.DOTALL)[1]
-    )
-    inputs = workflow["jobs"]["agent"]["steps"][-1]["with"]
-    return [f"--{name}={inputs[name]}" for name in ("watch", "tolerance", "fail-on")]
+def first_snippet(language):
+    return re.search(f"```{language}\n(.*?)```", README.read_text("utf-8"), re.DOTALL)[1]
 
 
-def run_demo(folder):
-    """Write the example's reports, and return its comment as a quotation."""
-    template = folder / "comment.j2"  # a comment is the full report less its chart
-    template.write_text('{% extends "comment.md" %}{% block chart %}{% endblock %}')
+def run_python(*arguments):
+    command = [sys.executable, "-X", "utf8", *arguments]
+    return subprocess.run(command, cwd=ROOT, capture_output=True, encoding="utf-8", check=False)
+
+
+def opening_of_comment(folder):
+    """Write the example's reports, and return its comment up to the cases, as a quotation."""
+    template = folder / "comment.j2"
+    template.write_text('{% extends "comment.md" %}{% block cases %}<!-- cut -->{% endblock %}')
+    inputs = yaml.safe_load(first_snippet("yaml"))["jobs"]["agent"]["steps"][-1]["with"]
     label_a, label_b = SIDES
-    command = [sys.executable, "-m", "agentdiff_action", "compare", *SIDES.values()]
-    command += ["--label-a", label_a, "--label-b", label_b, *gates_of_the_workflow()]
-    command += ["--template", template, "--report-dir", folder]
-    done = subprocess.run(command, cwd=ROOT, capture_output=True, text=True, check=False)
+    options = ["--label-a", label_a, "--label-b", label_b, "--fail-on", inputs["fail-on"]]
+    options += ["--template", template, "--report-dir", folder]
+    done = run_python("-m", "agentdiff_action", "compare", *SIDES.values(), *options)
     assert done.returncode == 1, done.stderr  # the gates trip
-    lines = (folder / "report.md").read_text(encoding="utf-8").splitlines()
-    return "".join(f"> {line}".rstrip() + "\n" for line in lines)
+    opening, _ = (folder / "report.md").read_text("utf-8").split("<!-- cut -->")
+    return "".join(f"> {line}".rstrip() + "\n" for line in opening.strip().splitlines())
+
+
+def output_of_benchmark():
+    """Return what the README's Python prints: the summary as text, and the table as Markdown."""
+    done = run_python("-c", first_snippet("python"))
+    assert done.returncode == 0, done.stderr
+    summary, end, table = done.stdout.rpartition("=\n")
+    return f"```text\n{summary}{end}```\n\n{table.strip()}\n"
+
+
+def refreshed_readme(folder):
+    text = README.read_text("utf-8")
+    parts = {"demo": opening_of_comment(folder), "benchmark": output_of_benchmark()}
+    for mark, part in parts.items():
+        before, rest = text.split(f"<!-- {mark} -->\n")
+        _, after = rest.split(f"<!-- /{mark} -->")
+        text = f"{before}<!-- {mark} -->\n{part}<!-- /{mark} -->{after}"
+    return text
 
 
 def take_picture(report, picture):
@@ -53,6 +71,5 @@ def take_picture(report, picture):
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch:
-        comment = run_demo(Path(scratch))
+        README.write_text(refreshed_readme(Path(scratch)), "utf-8")
         take_picture(Path(scratch, "report.html"), ROOT / "docs/report.png")
-    README.write_text(COMMENT.sub(lambda _: comment, README.read_text("utf-8")), "utf-8")

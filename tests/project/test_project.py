@@ -3,16 +3,21 @@
 import json
 import re
 import runpy
+import shlex
 import subprocess
 import sys
 import tomllib
+from collections import Counter
 from pathlib import Path
+from typing import get_args
 
 import pytest
 import yaml
 from support import ROOT, TRACES, chat, cli, run_action, save, save_suite
 
-from agentdiff_action.cli import compare
+from agentdiff_action.cli import commands, compare
+from agentdiff_action.model.rules import GateName
+from agentdiff_action.recorder.cli import record
 from agentdiff_action.reports.json_schema import schema
 from agentdiff_action.settings import ActionSettings, Settings
 
@@ -22,7 +27,7 @@ def text_of(path):
 
 
 ACTION = yaml.safe_load(text_of("action.yml"))
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted(ROOT.glob("docs/*.md"))]
 
 
 def check_jsonschema(*arguments):
@@ -55,6 +60,22 @@ def test_defaults_agree_in_action_yml_the_settings_and_the_docs():
     assert ActionSettings.parse(declared | sides) == ActionSettings.parse(sides)
 
 
+def test_record_inputs_agree_in_its_action_yml_the_cli_and_the_docs():
+    inputs = yaml.safe_load(text_of("record/action.yml"))["inputs"]
+    declared = {name: spec.get("default", "") for name, spec in inputs.items()}
+    assert documented("Record inputs") == declared | {"github-token": "the job's token"}
+    options = {name.removeprefix("--") for option in record.params for name in option.opts}
+    assert options - set(inputs) == {"folder", "command", "replay"}
+    assert set(inputs) - options == {"run", "path", "working-directory", "github-token"}
+
+
+@pytest.mark.parametrize("gate", get_args(GateName))
+def test_a_gate_is_listed_in_action_yml_the_help_and_the_docs(gate):
+    assert gate in re.findall(r"[\w-]+", ACTION["inputs"]["fail-on"]["description"])
+    assert re.search(rf"^  (\S+, )?{gate}\b", compare.epilog, re.MULTILINE)
+    assert re.search(rf"^\| (\S+, )?`{gate}`", text_of("docs/gates.md"), re.MULTILINE)
+
+
 def test_outputs_agree_in_action_yml_the_action_and_the_docs(github):
     save_suite({"x": (chat(), chat())})
     assert list(ACTION["outputs"]) == list(run_action(github).outputs)
@@ -81,10 +102,9 @@ def test_new_and_stored_reports_meet_the_published_schema():
     check_jsonschema("--schemafile", ROOT / "docs/report.schema.json", "out/report.json", *stored)
 
 
-def test_the_readme_shows_the_demos_real_comment():
+def test_the_readme_shows_the_real_comment_and_the_real_output_of_its_python():
     script = runpy.run_path(str(ROOT / "docs/refresh_readme.py"))
-    shown = script["COMMENT"].search(text_of("README.md"))[0]
-    assert shown == script["run_demo"](Path.cwd()), "make readme"
+    assert text_of("README.md") == script["refreshed_readme"](Path.cwd()), "make readme"
 
 
 def test_the_documented_templates_render():
@@ -104,3 +124,36 @@ def test_links_lead_somewhere(page):
             plain = re.sub("[`():,]", "", text_of(target).lower())
             headings = re.findall("^#+ (.*)", plain, re.MULTILINE)
             assert anchor in [heading.replace(" ", "-") for heading in headings]
+
+
+def test_the_readme_links_every_page():
+    linked = re.findall(r"^\| \[.+?\]\((.+?)\)", text_of("README.md"), re.MULTILINE)
+    assert {ROOT / path for path in linked} == set(PAGES[1:])
+
+
+def test_each_snippet_stands_once():
+    snippets = Counter(re.findall(r"```\w+\n(.*?)```", "".join(map(text_of, PAGES)), re.DOTALL))
+    assert [snippet for snippet, count in snippets.items() if count > 1] == []
+
+
+def test_the_files_that_contributing_names_exist():
+    paths = re.findall(r"`([a-z_]+/[a-z_/]*(?:\.py|\.cjs)?)`", text_of("docs/contributing.md"))
+    folders = (ROOT, ROOT / "agentdiff_action")
+    assert paths
+    assert [path for path in paths if not any((each / path).exists() for each in folders)] == []
+
+
+@pytest.mark.parametrize("name", commands.commands)
+def test_a_commands_help_has_an_example_and_explains_each_option(name):
+    assert f"  agentdiff-action {name} " in cli(name, "--help").stdout
+    options = [each for each in commands.commands[name].params if each.param_type_name == "option"]
+    assert all(option.help for option in options)
+
+
+def test_the_commands_in_the_help_and_the_docs_parse():
+    helps = [command.help for command in (commands, *commands.commands.values())]
+    text = "\n".join([*helps, *map(text_of, PAGES)])
+    lines = re.findall(r"^ *agentdiff-action (\w+) (.*)", text, re.MULTILINE)
+    assert {name for name, _ in lines} == set(commands.commands)
+    for name, arguments in lines:  # a wrong option or a missing argument raises
+        commands.commands[name].make_context(name, shlex.split(arguments, comments=True))
