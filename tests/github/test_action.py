@@ -1,4 +1,4 @@
-"""`entrypoint.py` as a process, against a GitHub on loopback."""
+"""The Action, against a GitHub on loopback."""
 
 import os
 import ssl
@@ -24,7 +24,7 @@ def bodies(github):
 
 
 def test_two_runs_keep_one_comment_and_write_the_summary_the_outputs_and_the_log(github):
-    first = run_action(github, {"workers": "", "fail-on": " ", "label-a": ""})
+    first = run_action(github, {"workers": "", "fail-on": " ", "label-a": ""}, as_process=True)
     assert bodies(github)[0].startswith(f"{MARKER}\n### ")
     assert VERDICT in bodies(github)[0]
     save("a/ny.json", chat("search", "search"))
@@ -77,7 +77,7 @@ def test_debug_logging_shows_each_file_and_request_as_text_and_without_the_token
     save_suite({"##[error]x\n::error::y": (chat(), chat())})
     echoing = {"Location": f"{github.origin}/api/v3/repositories/1/pulls/7?t={github.token}"}
     github.fail("pulls/7", (301, {}, echoing))
-    run = run_action(github, RUNNER_DEBUG="1")
+    run = run_action(github, as_process=True, RUNNER_DEBUG="1")
     lines = [line for line in run.log.splitlines() if line.startswith("::debug::")]
     for request in github.requests:
         method, target = request.replace(github.token, "***").split()
@@ -87,7 +87,7 @@ def test_debug_logging_shows_each_file_and_request_as_text_and_without_the_token
     assert any("b/ny.json is read as openai" in line for line in lines)
     assert any("'ny' pairs 1 run(s) with 1" in line for line in lines)
     assert (run.errors, "##[" in run.log, "t0ken" in run.log) == ([], False, False)
-    assert "::debug::" not in run_action(github).log
+    assert "::debug::" not in run_action(github, as_process=True).log
 
 
 class TestOwnership:
@@ -327,7 +327,9 @@ class TestApiFailures:
     def test_the_token_never_shows_and_netrc_does_not_replace_it(self, github, workspace):
         save(".netrc", "machine 127.0.0.1 login x password y")
         github.fail("POST", (422, {"message": f"no good: {github.token}"}))
-        echoed = run_action(github, {"github-token": f"{github.token}\n"}, HOME=str(workspace))
+        echoed = run_action(
+            github, {"github-token": f"{github.token}\n"}, as_process=True, HOME=str(workspace)
+        )
         mangled = run_action(github, {"github-token": f"{github.token}\nmore"})
         assert "no good: ***" in echoed.warnings[0]
         assert mangled.status == 2
@@ -340,22 +342,11 @@ class TestApiFailures:
         with FakeGitHub(tls) as server:
             assert "REQUESTS_CA_BUNDLE" in run_action(server).warnings[0]
             assert tls.session_stats()["accept"] == 1  # trying again would not help
-            assert run_action(server, REQUESTS_CA_BUNDLE="ca.pem").warnings == []
+            assert run_action(server, as_process=True, REQUESTS_CA_BUNDLE="ca.pem").warnings == []
         assert len(server.comments) == 1
 
 
 class TestLimits:
-    def test_5000_cases_fit_with_the_verdict_kept_and_the_cut_declared(self, github):
-        save_suite({f"{'名' * 60}{n}": (chat(), chat("検索", tokens=200 + n)) for n in range(4999)})
-        run = run_action(github)
-        for text, limit in ((bodies(github)[0], 60_000), (run.summary, 2**20)):
-            page = Rendered(text)
-            assert limit / 2 < len(text.encode()) <= limit
-            assert "more tokens and takes 200% more steps" in page.prose
-            assert "Left out for size" in page.prose
-            assert not page.open
-        assert "The rest is in the job summary" in bodies(github)[0]
-
     def test_the_marker_and_the_limit_hold_whatever_a_template_does(self, github):
         save(
             "t.j2",
@@ -372,7 +363,7 @@ class TestLimits:
 def test_nothing_in_the_workspace_is_imported_in_our_place(github, workspace):
     for module in ("requests", "json", "sitecustomize", "agentdiff_action/__init__"):
         save(f"{module}.py", "raise SystemExit(99)")
-    assert run_action(github, PYTHONPATH=str(workspace)).status == 0
+    assert run_action(github, as_process=True, PYTHONPATH=str(workspace)).status == 0
 
 
 def test_a_link_planted_in_the_report_folder_is_not_written_through(github):

@@ -13,7 +13,9 @@ from agentdiff_action.settings.recording import RecordSettings
 
 
 def run_action(model, **inputs):
-    return finish(start(model, ENTRYPOINT, **variables_of(**inputs)))
+    return finish(
+        start(model, ENTRYPOINT, PYTEST_DISABLE_PLUGIN_AUTOLOAD="1", **variables_of(**inputs))
+    )
 
 
 def test_every_input_reaches_the_settings():

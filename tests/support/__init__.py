@@ -1,5 +1,6 @@
 """Small made-up traces, and the product's front ends as the tests call them."""
 
+import io
 import json
 import os
 import re
@@ -13,7 +14,7 @@ import cmarkgfm
 from click.testing import CliRunner
 from cmarkgfm.cmark import Options
 
-from agentdiff_action import BenchmarkCase, run_benchmark
+from agentdiff_action import BenchmarkCase, action, run_benchmark
 from agentdiff_action.cli import commands
 
 ROOT = Path(__file__).parents[2]
@@ -129,8 +130,12 @@ def outcome(a, b, **options):
     return run_benchmark([BenchmarkCase("case", a, b)], **options).outcomes[0]
 
 
-def run_action(github, inputs=(), event=None, **variables):
-    """Start `entrypoint.py` as the runner would, with the current folder as the workspace."""
+def run_action(github, inputs=(), event=None, *, as_process=False, **variables):
+    """Run the Action as the runner would, with the current folder as the workspace.
+
+    `as_process` starts `entrypoint.py`, for what depends on the process's own state. Otherwise it
+    runs in this process, which is ten times as fast, and its pauses take no time.
+    """
     files = Path("..", "runner").resolve()
     event = (
         {"pull_request": {"number": 7, "head": {"sha": github.head}}} if event is None else event
@@ -147,15 +152,21 @@ def run_action(github, inputs=(), event=None, **variables):
         **{f"INPUT_{name.upper()}": value for name, value in given.items()},
         **variables,
     }
-    command = [sys.executable, "-I", ROOT / "entrypoint.py"]
-    done = subprocess.run(command, env=environment, capture_output=True, encoding="utf-8")
-    assert done.stderr == ""
+    if as_process:
+        command = [sys.executable, "-I", ROOT / "entrypoint.py"]
+        done = subprocess.run(command, env=environment, capture_output=True, encoding="utf-8")
+        assert done.stderr == ""
+        status, log = done.returncode, done.stdout
+    else:
+        stdout = io.BytesIO()
+        status = action.main(environment, stdout, sleep=lambda _: None)
+        log = stdout.getvalue().decode()
     lines = (files / "output").read_text().splitlines()
     return SimpleNamespace(
-        status=done.returncode,
-        log=done.stdout,
-        warnings=re.findall("^::warning::(.*)", done.stdout, re.MULTILINE),
-        errors=re.findall("^::error::(.*)", done.stdout, re.MULTILINE),
+        status=status,
+        log=log,
+        warnings=re.findall("^::warning::(.*)", log, re.MULTILINE),
+        errors=re.findall("^::error::(.*)", log, re.MULTILINE),
         outputs=dict(line.split("=", 1) for line in lines),
         summary=(files / "summary").read_text(encoding="utf-8"),
     )

@@ -140,6 +140,7 @@ def act():
                 *("--pull=false", "--action-offline-mode", "--no-cache-server", "--rm"),
                 *("--cache-server-addr", "127.0.0.1", "--artifact-server-addr", "127.0.0.1"),
                 *("--container-daemon-socket", "-", "--secret", f"GITHUB_TOKEN={token}"),
+                *("--secret", f"OPENAI_API_KEY={variables.get('OPENAI_API_KEY', '')}"),
                 *(f"--env={name}={value}" for name, value in variables.items()),
             ]
             output = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
