@@ -59,10 +59,9 @@ def _is_copy(outer: HttpCall, inner: HttpCall) -> bool:
         return False
     if outer.failed != inner.failed:
         return False
-    if outer.reply.id and inner.reply.id:
-        is_timed = outer.start_ms is not None
-        return outer.reply.id == inner.reply.id and (is_timed or _has_same_prompt(outer, inner))
-    # An error has no id, and nor has a reply in some APIs.
+    if outer.reply.id and outer.reply.id == inner.reply.id:
+        return outer.start_ms is not None or _has_same_prompt(outer, inner)
+    # An error has no id, nor has a reply in some APIs, and a gateway may give ids of its own.
     is_same_call = _has_same_prompt(outer, inner) and _tokens(outer) == _tokens(inner)
     return is_same_call and _ends_within(outer, inner)
 

@@ -35,6 +35,12 @@ def test_a_call_through_a_gateway_counts_once_at_its_providers_price(margin_ms):
     assert run_of([*calls, *(around(call, margin_ms=margin_ms) for call in calls)]) == run_of(calls)
 
 
+def test_a_gateway_that_gives_replies_ids_of_its_own():
+    calls = numbered()
+    relayed = [with_id(around(call), f"gateway_{n}") for n, call in enumerate(calls)]
+    assert run_of([*calls, *relayed]) == run_of(calls)
+
+
 def test_through_two_gateways():
     calls = numbered()
     outermost = [around(call, "http://127.0.0.1:5000/v1/chat/completions", 200) for call in calls]
