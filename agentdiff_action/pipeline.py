@@ -5,8 +5,9 @@ Jinja, YAML and the JSON report's models are imported only by the runs that use 
 
 import gc
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import Self
 
@@ -25,6 +26,7 @@ from agentdiff_action.model.conclusion import Conclusion
 from agentdiff_action.model.history import StoredHistory
 from agentdiff_action.model.rules import TemplateFile, Waiver
 from agentdiff_action.model.run import Run
+from agentdiff_action.processes import Processes
 from agentdiff_action.reports.annotations import Annotation, annotations_of
 from agentdiff_action.reports.context import Destination, Origin
 from agentdiff_action.reports.terminal import terminal_text
@@ -35,6 +37,8 @@ from agentdiff_action.sources.pairings import load_pairings
 from agentdiff_action.sources.single_side import load_every_run
 
 UNCUT = Destination(budget_bytes=sys.maxsize, full=True, rest_is_in="report.json")
+
+_MIN_CASES_PER_PROCESS = 200  # fewer are done sooner than a pool starts
 
 
 class Result(Struct, frozen=True, kw_only=True):
@@ -98,7 +102,8 @@ def compare(
     """Load the runs that the settings name, and compare them."""
     with _collector_paused():
         pairings = load_pairings(settings, history, progress)
-        comparisons = compare_all(pairings, settings.rules, history)
+        processes = _processes_for(max(len(pairing.cases) for pairing in pairings), settings)
+        comparisons = compare_all(pairings, settings.rules, history, processes.map)
     ranking = ranking_of(comparisons) if settings.agents else None
     is_ranked = len(comparisons) > 1
     return Result(
@@ -131,22 +136,29 @@ def write_reports(result: Result, settings: Settings) -> list[Path]:
     if settings.report_dir is None:
         return []
     folder = settings.working_directory / settings.report_dir
-    reports = {
-        folder / "report.md": result.markdown(UNCUT),
-        folder / "report.json": result.json(),
-        folder / "report.html": result.html(),
+    renderers: dict[Path, Callable[[], str]] = {
+        folder / "report.html": result.html,  # the slowest first, so the others are made beside it
+        folder / "report.md": partial(result.markdown, UNCUT),
+        folder / "report.json": result.json,
     }
+    processes = _processes_for(len(result.comparison.outcomes), settings)
+    with _collector_paused():
+        texts = list(processes.map(lambda render: render(), list(renderers.values())))
     try:
         new_folders = [path for path in (folder, *folder.parents) if not path.exists()]
         folder.mkdir(parents=True, exist_ok=True)
-        for path, text in reports.items():
+        for path, text in zip(renderers, texts, strict=True):
             write_atomically(path, text + "\n")
     except OSError as error:
         raise SettingError(
             f"{str(folder)!r} cannot be written ({error.strerror}); use another folder",
             setting="report-dir",
         ) from None
-    return [*new_folders, *reports]
+    return [*new_folders, *renderers]
+
+
+def _processes_for(cases: int, settings: Settings) -> Processes:
+    return settings.processes().at_most(cases // _MIN_CASES_PER_PROCESS)
 
 
 @contextmanager

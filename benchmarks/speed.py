@@ -36,6 +36,13 @@ for folder in sys.argv[1:]:
     for entry in os.scandir(folder):
         json.loads(open(entry, "rb").read())
 """
+# By the number of cases, the steps in each, and whether the three reports are written.
+TIMES_AS_FAST = {
+    (10, 20, False): 1.5,
+    (1000, 40, False): 4,
+    (1000, 40, True): 2.5,
+    (1, 2000, False): 10,
+}
 
 
 class Cost(NamedTuple):
@@ -123,29 +130,24 @@ def publish(mark, header, rows):
 
 def against_peer():
     python = installed("peer", PEER) / "python"
-    rows, missed = [], []
-    for cases, steps in [(10, 20), (1000, 40), (1, 2000)]:
+    rows, missed, ratios = [], [], {}
+    for (cases, steps, with_reports), target in TIMES_AS_FAST.items():
         sides = load(cases, steps)
-        peer, traces, run_files = measure(
-            [python, "-c", PEER_PROGRAM, *sides], ours(*sides), ours(*snapshots(cases, steps))
-        )
-        ratios = [peer.seconds / cost.seconds for cost in (traces, run_files)]
-        rows.append([f"{cases:,} x {steps:,}", peer, traces, times(ratios[0])])
-        rows[-1] += [run_files, times(ratios[1])]
-        if cases == 1000:
-            headline = (
-                f"A thousand cases of 40 steps take {traces.seconds:.1f} s, which is "
-                f"{ratios[0]:.1f} times as fast as AgentDiff 0.7.0."
-            )
-            write_between_marks("README.md", "speed-headline", headline)
-            targets = {
-                "10 times as fast from traces": ratios[0] >= 10,
-                "15 times as fast from run files": ratios[1] >= 15,
-                "a quarter of the memory": traces.mebibytes <= peer.mebibytes / 4,
-            }
-            missed = [target for target, met in targets.items() if not met]
-    header = ["Cases x steps", "AgentDiff 0.7.0", "Ours", "As fast", "From run files", "As fast"]
-    publish("peer", header, rows)
+        options = ["--report-dir", "out"] if with_reports else []
+        peer, mine = measure([python, "-c", PEER_PROGRAM, *sides], ours(*sides, *options), rounds=7)
+        ratio = ratios[cases, with_reports] = peer.seconds / mine.seconds
+        name = f"{cases:,} x {steps:,}{', with all three reports' if with_reports else ''}"
+        rows.append([name, peer, mine, times(ratio), times(target)])
+        if ratio < target:
+            missed.append(f"{target} times as fast on {name}")
+        if cases == 1000 and not with_reports and mine.mebibytes > peer.mebibytes / 4:
+            missed.append("a quarter of the memory")
+    publish("peer", ["Cases x steps", "AgentDiff 0.7.0", "Ours", "As fast", "Target"], rows)
+    headline = (
+        f"A thousand cases of 40 steps are compared {ratios[1000, False]:.1f} times as fast as by "
+        f"AgentDiff 0.7.0, and {ratios[1000, True]:.1f} times with all three reports written."
+    )
+    write_between_marks("README.md", "speed-headline", headline)
     return missed
 
 

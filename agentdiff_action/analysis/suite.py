@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 
 from msgspec.structs import replace
 
-from agentdiff_action.analysis.attribution.attribute import attribute
+from agentdiff_action.analysis.attribution.attribute import CaseMap, attribute
 from agentdiff_action.analysis.attribution.findings import findings_of
 from agentdiff_action.analysis.attribution.locations import locate_causes
 from agentdiff_action.analysis.cases.budgets import overruns_of
@@ -33,7 +33,10 @@ from agentdiff_action.model.totals import Total
 
 
 def compare_all(
-    pairings: Sequence[Pairing], rules: Rules, history: StoredHistory | None = None
+    pairings: Sequence[Pairing],
+    rules: Rules,
+    history: StoredHistory | None = None,
+    map_cases: CaseMap = map,
 ) -> list[Comparison]:
     """Compare each candidate with the baseline, under one correction for noise across them all."""
     prices = PriceList(rules.prices, _runs_in([pairing.cases for pairing in pairings]))
@@ -46,7 +49,9 @@ def compare_all(
     scored = [_scored(cases, rules, prices) for cases in suites]
     comparisons = []
     for pairing, outcomes, totals in zip(pairings, scored, totals_of(scored, rules), strict=True):
-        comparison = _compare(pairing, outcomes, totals, rules, prices, candidates=len(pairings))
+        comparison = _compare(
+            pairing, outcomes, totals, rules, prices, candidates=len(pairings), map_cases=map_cases
+        )
         if history:
             trend = history_of(history, comparison.runs_of_b, rules)
             comparison = replace(comparison, history=trend)
@@ -103,8 +108,9 @@ def _compare(
     prices: PriceList,
     *,
     candidates: int,
+    map_cases: CaseMap,
 ) -> Comparison:
-    attribution = attribute(outcomes, rules, prices, candidates)
+    attribution = attribute(outcomes, rules, prices, candidates, map_cases)
     outcomes = attribution.outcomes
     return Comparison(
         labels=pairing.labels,

@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from itertools import chain
 from pathlib import Path
-from typing import Annotated, ClassVar, Literal, Self, get_args
+from typing import Annotated, Literal, Self, get_args
 
 from agentdiff_action.errors import SettingError
 from agentdiff_action.model.cases import LETTERS, Side
@@ -14,6 +14,7 @@ from agentdiff_action.model.causes import Rates
 from agentdiff_action.model.formats import FormatName
 from agentdiff_action.model.measures import MEASURES, MeasureName
 from agentdiff_action.model.rules import DEFAULT_WATCH, GateName, Rules, TemplateFile, Tolerance
+from agentdiff_action.processes import Processes
 from agentdiff_action.settings.budget import parse_budget
 from agentdiff_action.settings.file_inputs import (
     ListedCase,
@@ -55,8 +56,6 @@ def _from_file(loader: Callable[[str, Path], object]) -> FromText:
 @dataclass(frozen=True, kw_only=True)
 class Settings(Inputs):
     """The inputs that the CLI and the Action share."""
-
-    may_start_processes: ClassVar[bool] = True
 
     agent_a: str = ""
     agent_b: str = ""
@@ -103,6 +102,9 @@ class Settings(Inputs):
             fail_on=self.fail_on,
         )
 
+    def processes(self) -> Processes:
+        return Processes.available(self.workers)
+
     def with_default_labels(self, a: str, b: str) -> Self:
         """Return a copy with these labels in place of those not given, unless they would clash."""
         relabelled = replace(self, label_a=self.label_a or a, label_b=self.label_b or b)
@@ -143,9 +145,10 @@ class Settings(Inputs):
 class LibrarySettings(Settings):
     """The options of `run_benchmark`, which runs inside someone else's program."""
 
-    may_start_processes: ClassVar[bool] = False
-
     fail_on: tuple[GateName, ...] = ()
+
+    def processes(self) -> Processes:
+        return Processes(1)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -62,8 +62,8 @@ class Loader:
         contents = read_all(
             partial(_read, options=options),
             paths,
-            workers=settings.workers,
-            may_start_processes=settings.may_start_processes,
+            processes=settings.processes(),
+            threads=settings.workers,
         )
         shown = self._progress(contents, len(paths)) if self._progress else contents
         by_path = dict(zip(paths, shown, strict=True))

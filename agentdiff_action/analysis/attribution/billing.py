@@ -52,8 +52,7 @@ def relative_price(part: CauseKey, case: CaseBreakdown, prices: PriceList) -> fl
     if part == CALLS:
         return 1
     a, b = (
-        Sample.of(runs, [each for run in runs for each in run.by_conversation])
-        for runs in (case.a, case.b)
+        Sample.of(runs, [each for run in runs for each in run.groups]) for runs in (case.a, case.b)
     )
     bill_a, rates = prices.bill([turn.call for turn in a.turns]), _list_rates(b, prices)
     if not bill_a or not bill_a.total or not rates:

@@ -37,6 +37,8 @@ OUTPUT: CauseKey = ("output", "")
 CALLS: CauseKey = ("calls", "")
 OTHER: CauseKey = ("other", "")
 
+MAX_CONVERSATIONS_APART = 8  # in a run; more than that cannot be matched one for one
+
 
 class Component(Struct, gc=False):
     """One source of tokens, such as the system prompt or a tool's results, summed over calls."""
@@ -88,23 +90,22 @@ class Breakdown:
 class RunBreakdown(Struct, frozen=True):
     run: Run
     is_good: bool
-    by_conversation: list[Breakdown]  # empty unless every call states its input
+    conversations: list[Conversation]  # empty unless every call states its input
+    groups: list[Breakdown]  # one for each conversation or, of many, the main one and the rest
     main: Breakdown | None  # that of the agent's own conversation
 
 
 class CaseBreakdown(Struct, frozen=True):
-    name: str
     a: list[RunBreakdown]
     b: list[RunBreakdown]
     tool_names: dict[CauseKey, str]  # as B spells each tool, if B calls it
 
 
-def break_down(name: str, a: SideResult, b: SideResult) -> CaseBreakdown:
+def break_down(a: SideResult, b: SideResult) -> CaseBreakdown:
     """Break down each run of a case, all by one method, so that no difference comes from that."""
     of_a, of_b = (list(map(conversations_of, side.runs)) for side in (a, b))
     method = _choose_method([conversation for run in of_a + of_b for conversation in run])
     return CaseBreakdown(
-        name,
         _break_down_side(a, of_a, method),
         _break_down_side(b, of_b, method),
         _tool_names(a) | _tool_names(b),
@@ -147,19 +148,35 @@ def _break_down_side(
     good = set(map(id, side.good))
     runs = []
     for run, of_run in zip(side.runs, conversations, strict=True):
-        breakdowns = [_break_down_conversation(each, method) for each in of_run]
-        main = breakdowns[main_conversation(of_run)] if of_run else None
-        runs.append(RunBreakdown(run, id(run) in good, breakdowns, main))
+        groups, main = _grouped(of_run)
+        breakdowns = [_break_down_group(group, method) for group in groups]
+        of_main = breakdowns[main] if breakdowns else None
+        runs.append(RunBreakdown(run, id(run) in good, of_run, breakdowns, of_main))
     return runs
 
 
-def _break_down_conversation(conversation: Conversation, method: Method) -> Breakdown:
-    breakdown, turns = Breakdown([conversation]), conversation.turns
+def _grouped(conversations: list[Conversation]) -> tuple[list[list[Conversation]], int]:
+    """Return the conversations that are broken down together, and the main one's place."""
+    main = main_conversation(conversations) if conversations else 0
+    if len(conversations) <= MAX_CONVERSATIONS_APART:
+        return [[each] for each in conversations], main
+    return [[conversations[main]], conversations[:main] + conversations[main + 1 :]], 0
+
+
+def _break_down_group(conversations: list[Conversation], method: Method) -> Breakdown:
+    breakdown = Breakdown(conversations)
+    turns = breakdown.turns
     replies = sum([turn.usage.output_tokens for turn in turns])
     breakdown.add(OUTPUT, "output", Component(replies, len(turns)))
+    for conversation in conversations:
+        _add_inputs(breakdown, conversation, method)
+    return breakdown
 
-    before = None
-    for number, turn in enumerate(turns, 1):
+
+def _add_inputs(breakdown: Breakdown, conversation: Conversation, method: Method) -> None:
+    before, later_calls = None, len(conversation.turns)
+    for turn in conversation.turns:
+        later_calls -= 1
         age: Age = "new" if before else "first"
         if method == "request sizes":
             added = _split_by_request_sizes(before, turn)
@@ -169,11 +186,11 @@ def _break_down_conversation(conversation: Conversation, method: Method) -> Brea
             added = _split_first_input(turn, conversation.prompt_tokens)
         for key, component in added:
             breakdown.add(key, age, component)
-            breakdown.add(key, "resent", component, times=len(turns) - number)
+            if later_calls:
+                breakdown.add(key, "resent", component, later_calls)
         if turn.usage.cached_tokens or turn.usage.cache_write_tokens:
             breakdown.add_cache_use(turn.usage, before.usage.input_tokens if before else 0, age)
         before = turn
-    return breakdown
 
 
 def _split_first_input(turn: Turn, prompt_tokens: int) -> list[tuple[CauseKey, Component]]:

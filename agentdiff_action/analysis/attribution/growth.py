@@ -3,8 +3,10 @@
 import math
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
+from functools import cache
 
 from agentdiff_action.analysis.attribution.billing import relative_price
+from agentdiff_action.analysis.attribution.breakdown import break_down
 from agentdiff_action.analysis.attribution.parts import TestedPart
 from agentdiff_action.analysis.cases.figures import mean
 from agentdiff_action.analysis.pricing.price_list import PriceList
@@ -53,14 +55,16 @@ def _growth_in(
     effect = 0.0
     predicted: dict[str, float] = defaultdict(float)  # in each case, by the suite's change in size
     seen: dict[str, float] = defaultdict(float)  # in each case, by its own change in size
+    sides = {each.name: scored for each in outcomes if (scored := each.scored_sides)}
+    breakdown_of = cache(lambda case: break_down(*sides[case]))
     for each in real:
         for found in each.cases:
             weight = found.weight
             if name == "cost":
-                weight *= relative_price(each.key, found.case, prices)
+                weight *= relative_price(each.key, breakdown_of(found.case), prices)
             effect += each.part.size.change * weight / each.cases_in_suite
-            predicted[found.case.name] += each.part.size.change * weight
-            seen[found.case.name] += (mean(found.sizes[1]) - mean(found.sizes[0])) * weight
+            predicted[found.case] += each.part.size.change * weight
+            seen[found.case] += (mean(found.sizes[1]) - mean(found.sizes[0])) * weight
 
     spent = _finished_runs(outcomes, MEASURES[name].read).values()
     usual_a, usual_b = mean([mean(a) for a, _ in spent]), mean([mean(b) for _, b in spent])

@@ -15,6 +15,7 @@ from agentdiff_action.analysis.attribution.breakdown import (
     PROMPT,
     CaseBreakdown,
     CauseKey,
+    Component,
     RunBreakdown,
     combined,
 )
@@ -30,9 +31,14 @@ _MIN_TOKENS = 10  # a date or an id in the text is no finding
 class PartInCase(Struct, frozen=True):
     """One part, in a case where both sides have it."""
 
-    case: CaseBreakdown
+    case: str
     sizes: Samples  # run by run: the tokens in a prompt, a reply or a result, or the calls
     weight: float  # the share of A's tokens that one more unit of the part would add
+
+
+class CaseParts(Struct, frozen=True):
+    parts: dict[CauseKey, PartInCase]
+    tool_names: dict[CauseKey, str]
 
 
 class TestedPart(Struct, frozen=True):
@@ -42,14 +48,27 @@ class TestedPart(Struct, frozen=True):
     cases_in_suite: int  # that its effect is averaged over
 
 
+def parts_of_case(name: str, case: CaseBreakdown) -> CaseParts:
+    """Measure the parts that both sides of a case have."""
+    (sizes_a, weights), (sizes_b, _) = _measure_side(case.a), _measure_side(case.b)
+    parts = {}
+    for key in filter(sizes_b.__contains__, sizes_a):
+        runs = len(sizes_a[PROMPT if key[0] == "tool-results" else key])
+        parts[key] = PartInCase(name, (sizes_a[key], sizes_b[key]), weights[key] / runs)
+    return CaseParts(parts, case.tool_names)
+
+
 def tested_parts(
-    cases: Sequence[CaseBreakdown], candidates: int, unchanged_cases: int
+    cases: Sequence[CaseParts], candidates: int, unchanged_cases: int
 ) -> list[TestedPart]:
     """Test each part, and return the largest effect first.
 
     The candidates share the chance of a false finding, and so do the tools.
     """
-    by_part = _gather(cases)
+    by_part: dict[CauseKey, list[PartInCase]] = defaultdict(list)
+    for case in cases:
+        for key, in_case in case.parts.items():
+            by_part[key].append(in_case)
     alpha = STRICT_ALPHA / candidates
     differences = {key: PairedDifferences(_sizes(found)) for key, found in by_part.items()}
     tools = [key for key in by_part if key[0] == "tool-results"]
@@ -86,16 +105,6 @@ def _sizes(found: Sequence[PartInCase]) -> list[Samples]:
     return [each.sizes for each in found]
 
 
-def _gather(cases: Sequence[CaseBreakdown]) -> dict[CauseKey, list[PartInCase]]:
-    by_part: dict[CauseKey, list[PartInCase]] = defaultdict(list)
-    for case in cases:
-        (sizes_a, weights), (sizes_b, _) = _measure_side(case.a), _measure_side(case.b)
-        for key in filter(sizes_b.__contains__, sizes_a):
-            runs = len(sizes_a[PROMPT if key[0] == "tool-results" else key])
-            by_part[key].append(PartInCase(case, (sizes_a[key], sizes_b[key]), weights[key] / runs))
-    return by_part
-
-
 def _measure_side(
     runs: Sequence[RunBreakdown],
 ) -> tuple[dict[CauseKey, list[float]], dict[CauseKey, float]]:
@@ -114,7 +123,7 @@ def _measure_run(run: RunBreakdown) -> Iterator[tuple[CauseKey, float, float]]:
     tokens = run.run.tokens
     if not tokens or not run.run.finished or run.run.partial:
         return
-    whole = combined(run.by_conversation)
+    whole = combined(run.groups)
     calls = sum([len(each.turns) for each in whole.conversations]) or run.run.model_calls
     if calls and run.is_good:  # giving up early saves no calls
         yield CALLS, calls, 1 / calls
@@ -129,5 +138,6 @@ def _measure_run(run: RunBreakdown) -> Iterator[tuple[CauseKey, float, float]]:
     yield OUTPUT, replies.tokens / calls, whole.total(OUTPUT).times_sent / tokens
     for (key, age), new in whole.components.items():
         if age == "new" and key[0] == "tool-results":
-            times_sent = new.times_sent + whole.components[key, "resent"].times_sent
+            resent = whole.components.get((key, "resent"), Component())
+            times_sent = new.times_sent + resent.times_sent
             yield key, new.tokens / new.times_sent, times_sent / tokens

@@ -11,6 +11,7 @@ from msgspec import Struct
 
 from agentdiff_action.analysis.attribution.breakdown import (
     CALLS,
+    MAX_CONVERSATIONS_APART,
     Age,
     Breakdown,
     CauseKey,
@@ -25,7 +26,6 @@ from agentdiff_action.model.run import Run
 Amounts = dict[CauseKey, float]
 
 _NAMED_WHEN_NEW = ("instructions", "tool-definitions", "tool-results")
-_MAX_MATCHED_IN_ORDER = 8
 _ABSENT = Component()
 
 
@@ -83,8 +83,8 @@ def match_conversations(a: list[RunBreakdown], b: list[RunBreakdown]) -> list[Ma
     """
     if not all(map(_is_complete, a + b)):
         return []
-    counts = {len(run.by_conversation) for run in a + b}
-    in_order = len(counts) == 1 and max(counts) <= _MAX_MATCHED_IN_ORDER
+    counts = {len(run.conversations) for run in a + b}
+    in_order = len(counts) == 1 and max(counts) <= MAX_CONVERSATIONS_APART
     samples_a, samples_b = (_samples(runs, in_order=in_order) for runs in (a, b))
     return [
         Match(ours, theirs, _token_shifts(ours, theirs))
@@ -104,16 +104,16 @@ def change_in_each(cause: CauseKey, tokens: float, match: Match) -> float:
 
 
 def _is_complete(run: RunBreakdown) -> bool:
-    tokens = sum([each.conversations[0].tokens for each in run.by_conversation])
+    tokens = sum([each.tokens for each in run.conversations])
     return run.main is not None and tokens == run.run.tokens
 
 
 def _samples(runs: list[RunBreakdown], *, in_order: bool) -> list[Sample]:
     if in_order:
-        in_each_place = zip(*(run.by_conversation for run in runs), strict=True)
+        in_each_place = zip(*(run.groups for run in runs), strict=True)
         return [Sample.of(runs, conversations) for conversations in in_each_place]
     mains = [run.main for run in runs if run.main]
-    rest = [each for run in runs for each in run.by_conversation if each is not run.main]
+    rest = [each for run in runs for each in run.groups if each is not run.main]
     return [Sample.of(runs, mains), Sample.of(runs, rest)]
 
 
