@@ -16,18 +16,17 @@ from agentdiff_action.github.git_data import GitData
 from agentdiff_action.history import HistoryError, layout
 from agentdiff_action.history.baseline import WriteTarget
 from agentdiff_action.history.data_branch import GitReader, read_data_branch
+from agentdiff_action.history.reply_files import SUFFIX, files_in
 from agentdiff_action.history.taking_turns import Change, commit_in_turn, explain
 
 _KEPT_COMMITS = 5
-_SUFFIX = ".replies"
-_OWN_NAME = re.compile(rf"[0-9a-f]{{32}}\{_SUFFIX}")
+_OWN_NAME = re.compile(rf"[0-9a-f]{{32}}\{SUFFIX}")
 
 
 def replies_in(folder: Path) -> list[bytes]:
     """Return the content of each file of replies in a recording's folder."""
     try:
-        paths = sorted(folder.glob(f"*{_SUFFIX}")) if os.path.isdir(folder) else []
-        return [path.read_bytes() for path in paths if path.is_file() and not path.is_symlink()]
+        return [path.read_bytes() for path in files_in(folder)] if os.path.isdir(folder) else []
     except OSError as error:
         raise HistoryError(f"The replies were not stored: {error.strerror}.") from None
 
@@ -54,7 +53,7 @@ def store_replies(client: Client, target: WriteTarget, replies: Iterable[bytes])
     git, branch, key = GitData(client), target.data.branch, target.data.key
     prefix = layout.replies_prefix(key)
     reference = prefix + target.commit
-    files = {hashlib.sha256(data).hexdigest()[:32] + _SUFFIX: data for data in replies}
+    files = {hashlib.sha256(data).hexdigest()[:32] + SUFFIX: data for data in replies}
 
     def change_at(tip: str | None) -> Change:
         tree = git.read_tree(tip) if tip else None

@@ -9,6 +9,7 @@ from dataclasses import replace
 from agentdiff_action import runfile
 from agentdiff_action.atomic import write_atomically
 from agentdiff_action.errors import SettingError, TraceError
+from agentdiff_action.history import reply_files
 from agentdiff_action.model.run import Run
 from agentdiff_action.recorder.closing import say
 from agentdiff_action.recorder.earlier_runs import EarlierRuns
@@ -59,7 +60,7 @@ class Session:
             write_atomically(self.settings.path / f"{name}.json", runfile.encode(runs))
             self.saved_runs += runs
             if replies is not None and replies.cases:
-                self._save_replies(f"{name}{store.SUFFIX}", replies)
+                self._save_replies(f"{name}{reply_files.SUFFIX}", replies)
 
     def _save_replies(self, name: str, replies: store.ReplySet) -> None:
         try:

@@ -57,6 +57,12 @@ def test_a_pull_request_gets_its_baselines_runs_and_replies_of_every_recording(j
     assert contents("fetched") == ([100, 120], {BINARY, b"again"})
 
 
+def test_replies_in_a_subfolder_are_stored_but_not_those_in_a_hidden_one(jobs, github):
+    jobs.push(files={"shard-1/first.replies": BINARY, ".earlier/first.replies": b"set aside"})
+    fetch(jobs.pull_request(), github)
+    assert contents("fetched") == ([100], {BINARY})
+
+
 def test_replies_reach_neither_a_branch_nor_a_clone_nor_the_log(jobs, repository):
     job = push(jobs, b"s3cret")
     assert (job.status, job.warnings, sets(repository)) == (0, [], {job.commit})

@@ -1,13 +1,14 @@
 """A folder that `record --store-replies` wrote → its runs, each with the replies that it got."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TypeVar
 
 from agentdiff_action import runfile
 from agentdiff_action.errors import TraceError
+from agentdiff_action.history.reply_files import files_in
 from agentdiff_action.model.run import Run
 from agentdiff_action.recorder.replay import store
 from agentdiff_action.recorder.replay.store import ReplySet, RunId, StoredCall
@@ -41,11 +42,11 @@ def load_baseline(folder: Path) -> ReplayBaseline:
     """Return the folder's runs and replies. Raises `TraceError` if there is nothing to replay."""
     if not folder.is_dir():
         raise TraceError(f"{folder} is not a folder")
-    reply_sets = [_read(path, store.decode) for path in _files(folder, store.SUFFIX)]
+    reply_sets = [_read(path, store.decode) for path in files_in(folder)]
     if not reply_sets:
         raise TraceError(f"{folder} has no stored replies; record it with --store-replies")
     runs: dict[str, list[Run]] = defaultdict(list)
-    for path in _files(folder, ".json"):
+    for path in files_in(folder, ".json"):
         for run in _read(path, _runs_in):
             if run.source == "live" and run.interruption is None:
                 runs[run.case].append(run)
@@ -68,13 +69,6 @@ def _linked(replies: ReplySet, runs: Mapping[tuple[str, RunId], Run]) -> Repeat:
     }
     has_steps = any(run.steps for take in takes.values() for run in take.runs)
     return Repeat(takes=takes if has_steps else {}, is_first=replies.repeat == 1)
-
-
-def _files(folder: Path, suffix: str) -> Iterator[Path]:
-    for path in sorted(folder.rglob(f"*{suffix}")):
-        is_hidden = any(part.startswith(".") for part in path.relative_to(folder).parts)
-        if not is_hidden and path.is_file():
-            yield path
 
 
 def _read(path: Path, decode: Callable[[bytes], _Content]) -> _Content:

@@ -17,7 +17,6 @@ from msgspec import Meta, Struct
 from agentdiff_action.errors import TraceError
 from agentdiff_action.model.run import Amount, Count, Run
 
-SUFFIX = ".replies"
 FORMAT_VERSION = 1
 MAX_BYTES = 512 * 2**20  # of the JSON
 
