@@ -11,6 +11,7 @@ from agentdiff_action.analysis.gates.changes import change_in_spending, change_i
 from agentdiff_action.analysis.gates.registry import GATES
 from agentdiff_action.analysis.gates.regression import regressed_measures
 from agentdiff_action.analysis.gates.unchecked import budget_obstacles, suite_obstacles, unmeasured
+from agentdiff_action.analysis.totals.failures import may_be_chance
 from agentdiff_action.model import facts
 from agentdiff_action.model.comparison import Comparison, Remark
 from agentdiff_action.model.conclusion import (
@@ -31,6 +32,7 @@ from agentdiff_action.model.obstacles import (
     MissingCases,
     NotMeasured,
     Obstacle,
+    OnlyEstimated,
 )
 from agentdiff_action.model.outcome import Outcome
 from agentdiff_action.model.ranking import Ranking
@@ -42,6 +44,7 @@ _Item = TypeVar("_Item", bound=Fact | Obstacle)
 _WORST_FIRST: tuple[Verdict, ...] = ("fail", "inconclusive", "pass")
 _MAX_FLAGGED_CASES = 3  # that get a line each, as spikes or as overruns
 _EFFORT: tuple[MeasureName, ...] = ("cost", "tokens", "steps", "wasted")  # these move together
+_RAISED_BY_RETRIES: tuple[MeasureName, ...] = ("steps", "wasted", "latency")
 
 
 def conclude(comparison: Comparison) -> Conclusion:
@@ -64,7 +67,9 @@ def conclude(comparison: Comparison) -> Conclusion:
     blamed = _without_repeats(_blamed_facts(comparison, results))
     news = headline.news_of(comparison) if comparison.tally.scored or not obstacles else []
     warnings = _warning_signs(comparison)
-    lead, *rest = _without_repeats([*blamed, *obstacles, *_leading(news, warnings), *warnings])
+    # An estimate that fails the check has settled it, so what it cannot show needs no line.
+    unsettled = [each for each in obstacles if not (tripped and isinstance(each, OnlyEstimated))]
+    lead, *rest = _without_repeats([*blamed, *unsettled, *_leading(news, warnings), *warnings])
     unread = next((fact for fact in rest if isinstance(fact, facts.UnreadCases)), None)
     besides = news[1] if news[1:] and lead == news[0] and isinstance(news[1], Change) else None
     details = _without_repeats(
@@ -167,7 +172,8 @@ def _warning_signs(comparison: Comparison) -> list[Fact]:
     broken = [outcome for outcome in comparison.outcomes if outcome.broke and outcome.winner]
     fixed = len(comparison.fixed_cases)
     if len(broken) > fixed:  # a flaky agent breaks about as many as it fixes
-        found.append(case_facts.cases_broke(broken, fixed))
+        in_doubt = may_be_chance(broken, comparison.outcomes)
+        found.append(replace(case_facts.cases_broke(broken, fixed), may_be_chance=in_doubt))
     found += comparison.spikes[:1]
     found += comparison.overruns[:1]
     found += filter(None, (costly_run(comparison, name) for name in comparison.spending_totals))
@@ -223,9 +229,13 @@ def _context(
 
 def _unwatched_losses(comparison: Comparison, lead: Fact | Obstacle) -> Iterator[Fact]:
     is_effort_told = _is_bad_news(lead)
-    for name, total in comparison.totals.items():
-        if total.watched or not total.worse or total.evidence != "real":
-            continue
+    losses = [t for t in comparison.totals.values() if t.worse and t.evidence == "real"]
+    is_wasteful = any(total.measure == "wasted" for total in losses)
+    if is_wasteful and (failed := case_facts.failed_model_calls_in(comparison.outcomes)):
+        yield failed
+        losses = [total for total in losses if total.measure not in _RAISED_BY_RETRIES]
+    for total in (total for total in losses if not total.watched):
+        name = total.measure
         change = change_in_spending(comparison, name) or change_in_total(total)
         is_large = max(change.a, change.b) >= min(change.a, change.b) * headline.MIN_UNWATCHED_RATIO
         is_told = isinstance(lead, Change) and lead.measure == name

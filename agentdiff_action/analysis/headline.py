@@ -9,6 +9,7 @@ from agentdiff_action.analysis.gates.changes import (
     change_in_total,
     is_beyond_tolerance,
 )
+from agentdiff_action.analysis.gates.unchecked import unmeasured
 from agentdiff_action.model import facts
 from agentdiff_action.model.causes import Cause, Finding
 from agentdiff_action.model.comparison import Comparison
@@ -100,6 +101,7 @@ def news_of(comparison: Comparison) -> list[Fact]:
                 for total in comparison.totals.values()
                 if total.measure != "latency" or total.b > total.a * MIN_UNWATCHED_RATIO
             ),
+            is_partial=_is_partial(comparison),
             is_growth_repaid=comparison.growth is not None,
             all_unchanged=sources == {"unchanged"},
         )
@@ -190,6 +192,12 @@ def _main_cause_in_case(outcome: Outcome, name: MeasureName) -> tuple[Cause, ...
 
     largest = max((c for c in outcome.causes if c.kind != "other"), key=amount, default=None)
     return (largest,) if largest and amount(largest) > (b - a) * _MIN_MAIN_SHARE else ()
+
+
+def _is_partial(comparison: Comparison) -> bool:
+    rules = comparison.rules
+    lacks_a_measure = rules.watch_is_given and any(unmeasured(comparison, rules.watch))
+    return lacks_a_measure or any(outcome.a and outcome.unpaired for outcome in comparison.outcomes)
 
 
 def _estimate(comparison: Comparison) -> Change | None:

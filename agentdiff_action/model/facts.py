@@ -43,6 +43,7 @@ class CasesBroke(Struct, frozen=True, kw_only=True):
     crash: Crash | None = None  # if one exception ends them all
     some_are_missing: bool = False
     fixed: int = 0  # cases that went the other way, since a flaky agent has both
+    may_be_chance: bool = False  # the baseline's cases are flaky enough to explain it
 
 
 class NewCasesCrashed(Struct, frozen=True, kw_only=True):
@@ -74,6 +75,12 @@ class InterruptedRuns(Struct, frozen=True, kw_only=True):
     runs: int
     out_of: int
     interruptions: tuple[Interruption, ...]  # each kind once, the most frequent first
+
+
+class FailedModelCalls(Struct, frozen=True, kw_only=True):
+    """Failed model calls that B's runs went on from, which are seldom the agent's doing."""
+
+    calls: int
 
 
 class CostlyRun(Struct, frozen=True, kw_only=True):
@@ -117,6 +124,7 @@ class NoChange(Struct, frozen=True, kw_only=True):
 
     within_tolerance: bool = False  # one did, but by less than the tolerance
     in_watched_only: bool = False  # one did that is not watched
+    is_partial: bool = False  # some of A's cases, or a watched measure, could not be compared
     is_growth_repaid: bool = False  # by fewer turns
     all_unchanged: bool = False  # replay showed that the agent sends the same requests
 
@@ -145,6 +153,7 @@ Fact = (
     | OneSidedCases
     | RenamedCases
     | InterruptedRuns
+    | FailedModelCalls
     | OverallWin
     | TokensStandIn
     | Replayed

@@ -42,10 +42,12 @@ def verdict_line(conclusion: Conclusion, paint: Paint = unpainted) -> str:
 
 def _explanation(conclusion: Conclusion, quoting: Quoting) -> list[str]:
     comparison = conclusion.comparison
+    # With repeats, the summary's medians differ from what a suite run spends.
+    has_repeats = any(outcome.b and len(outcome.b.runs) > 1 for outcome in comparison.outcomes)
     lines = [
         f"{row.title} per suite run: {row.a} → {row.b} ({row.change}, {row.evidence})."
         for row in suite_run_rows(conclusion)
-        if row.measure == "cost"
+        if row.measure == "cost" or (row.measure == "tokens" and has_repeats)
     ]
     lines += [
         f"{row.title}: {row.a} → {row.b} ({row.change}, {row.evidence})."

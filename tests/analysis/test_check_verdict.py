@@ -12,7 +12,7 @@ from support.run_suites import conversation, run
 from agentdiff_action import runfile
 from agentdiff_action.model.locations import Location
 from agentdiff_action.model.notes import Note
-from agentdiff_action.model.run import Crash, Estimation, Interruption
+from agentdiff_action.model.run import Crash, Estimation, Interruption, Step
 
 RECOMMENDED = ("--fail-on", "recommended")
 LONG_FORM = ("--watch=cost,bad-runs", "--tolerance=5%", "--fail-on=error,regression,growth,spike")
@@ -293,5 +293,39 @@ def test_an_overrun_is_explained_by_the_run_that_went_over():
     a = {"x": [agent_run(2)] * 3}
     report = report_on(a, {"x": [agent_run(3), agent_run(3), agent_run(32)]}, "--budget=steps=30")
     assert report["headline"].endswith("up to 65: a run makes 30 more model calls")
-    assert "**x**, in the run that stands out: B took 60 more steps" in report["comment"]
+    assert "**x** (the run that stands out): B took 60 more steps" in report["comment"]
     assert "30 more model calls" in report["log"]
+
+
+def test_a_flaky_case_that_fails_throughout_is_not_blamed_on_the_pull_request():
+    a, b = suite(1), suite(1)
+    for case in ("c1", "c2", "c3"):
+        a[case][0] = b[case][0] = agent_run(success=False)
+    b["c0"] = [agent_run(success=False)] * 3
+    report = checked(a, b)
+    assert report["verdict"] == "pass"
+    assert "⚠️ B failed every run of c0, which may be chance" in report["comment"]
+
+
+def test_retries_under_a_rate_limit_are_not_called_the_agents_waste():
+    def retried(each):
+        steps = (Step(kind="model", name="gpt-4o-mini", failed=True), *each.steps)
+        return replace(each, steps=steps, step_count=len(steps), wasted=1)
+
+    b = {case: list(map(retried, runs)) for case, runs in suite(1).items()}
+    comment = checked(suite(1), b)["comment"]
+    assert "30 model calls of B failed in runs that went on" in comment
+    assert "B wastes" not in comment
+
+
+def test_a_pass_on_a_part_of_the_suite_says_so_in_its_headline():
+    report = report_on(suite(1), suite(1, cases=1))
+    assert report["log"].endswith("Verdict: pass. No real change in what could be compared.\n")
+
+
+def test_an_estimate_that_fails_the_check_does_not_also_say_that_it_could_not_check():
+    estimation = Estimation(reason="no-key", uncertainty=0.5)
+    report = checked(suite(1), suite(1, prompt=2000, source="estimated", estimation=estimation))
+    assert report["verdict"] == "fail"
+    assert "an estimated" in report["comment"]
+    assert "Could not check" not in report["comment"]

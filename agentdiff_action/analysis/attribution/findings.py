@@ -20,7 +20,11 @@ _MIN_SHARE_OF_LARGEST = 0.1
 
 def findings_of(comparison: Comparison) -> tuple[Finding, ...]:
     """Return the large causes that are real, or all of them if there are too few runs to test."""
-    return tuple(filter(None, (_finding(cause, comparison) for cause in _large(comparison))))
+    findings = tuple(filter(None, (_finding(cause, comparison) for cause in _large(comparison))))
+    real = tuple(finding for finding in findings if finding.evidence == "real")
+    is_explained = any(_is_most_of_a_real_change(each.cause, comparison) for each in real)
+    # Beside a real cause that explains the change, one that its own test finds in noise is noise.
+    return tuple(f for f in findings if f.evidence != "within noise") if is_explained else findings
 
 
 def _finding(cause: Cause, comparison: Comparison) -> Finding | None:

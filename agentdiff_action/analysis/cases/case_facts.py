@@ -3,10 +3,11 @@
 from collections import Counter
 from collections.abc import Iterable, Sequence
 
-from agentdiff_action.analysis.cases.figures import recorded
+from agentdiff_action.analysis.cases.figures import mean, recorded
 from agentdiff_action.model.cases import SIDES
 from agentdiff_action.model.facts import (
     CasesBroke,
+    FailedModelCalls,
     InterruptedRuns,
     NewCasesCrashed,
     OneSidedCases,
@@ -68,6 +69,22 @@ def interrupted_in(outcomes: Sequence[Outcome]) -> tuple[InterruptedRuns, ...]:
                 )
             )
     return tuple(facts)
+
+
+def failed_model_calls_in(outcomes: Sequence[Outcome]) -> FailedModelCalls | None:
+    """Return B's failed model calls, if they are most of the steps that it wastes beyond A's."""
+    scored = [sides for outcome in outcomes if (sides := outcome.scored_sides)]
+    a, b = ([run for sides in scored for run in sides[side].good] for side in (0, 1))
+    if not a or not b:
+        return None
+    failed_a, failed_b = ([_failed_model_calls(run) for run in runs] for runs in (a, b))
+    wasted_a, wasted_b = ([run.wasted or 0 for run in runs] for runs in (a, b))
+    is_most = mean(failed_b) - mean(failed_a) > (mean(wasted_b) - mean(wasted_a)) / 2 > 0
+    return FailedModelCalls(calls=sum(failed_b)) if is_most else None
+
+
+def _failed_model_calls(run: Run) -> int:
+    return sum(step.failed for step in run.steps if step.kind == "model")
 
 
 def replayed_in(outcomes: Sequence[Outcome]) -> Replayed | None:

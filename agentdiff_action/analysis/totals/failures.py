@@ -30,6 +30,12 @@ def newly_failing(outcomes: Sequence[Outcome]) -> tuple[str, ...]:
     return tuple(name for name in cases if name in crashing or name in failing)
 
 
+def may_be_chance(broken: Sequence[Outcome], outcomes: Sequence[Outcome]) -> bool:
+    """Return True if the baseline shows flaky cases, and none of these failures is beyond that."""
+    is_flaky = any(outcome.a and _flips(outcome.a) for outcome in outcomes)
+    return is_flaky and {outcome.name for outcome in broken}.isdisjoint(newly_failing(outcomes))
+
+
 def _flips(side: SideResult) -> bool:
     return bool(side.good and side.bad)
 

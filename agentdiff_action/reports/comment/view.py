@@ -250,7 +250,7 @@ def _explanation(
 ) -> Explanation:
     told = [finding.cause for finding in conclusion.findings]
     shown = outcome.focus or outcome
-    which = ", in the run that stands out" if outcome.focus else ""
+    which = " (the run that stands out)" if outcome.focus else ""
     return Explanation(
         case=f"**{quoting.case(outcome.name)}**{which}",
         why=_joined([why(shown, quoting), case_causes_sentence(shown, quoting, told)]),

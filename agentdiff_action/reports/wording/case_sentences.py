@@ -150,7 +150,7 @@ def _spending(lead: Lead, quoting: Quoting) -> str:
     parts = []
     if "tokens" in lead.gaps:
         where = f" (mostly {lead.tokens_mostly})" if lead.tokens_mostly else ""
-        parts.append(f"used {counted(lead.gaps['tokens'], 'more token')}{where}")
+        parts.append(f"used {counted(math.ceil(lead.gaps['tokens']), 'more token')}{where}")
     if "latency" in lead.gaps:
         where = ""
         if sink := lead.time_sink:

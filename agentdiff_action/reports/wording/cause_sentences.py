@@ -86,7 +86,7 @@ def main_reason(causes: Sequence[Cause], quoting: Quoting) -> tuple[str, Sequenc
     """Return one clause for the first of these causes, and those of them that it tells."""
     new_tools = [cause for cause in causes if cause.is_new]
     if causes[0].is_new and len(new_tools) > 1:
-        return f"the tool definitions grew by {counted(len(new_tools), 'tool')}", new_tools
+        return f"{counted(len(new_tools), 'tool definition')} were added", new_tools
     return cause_clause(causes[0], quoting), causes[:1]
 
 
@@ -160,7 +160,7 @@ def case_causes_sentence(outcome: Outcome, quoting: Quoting, told: Sequence[Caus
         f"{cause_clause(cause, quoting)} ({_amounts(cause)})"
         for cause in outcome.causes
         if cause.kind != "other" and (cause.kind, cause.name) not in known
-        if _size(cause) >= min_size
+        if _size(cause) >= min_size and cause.tokens * (cause.cost_usd or 0) >= 0
         if abs(cause.tokens) > min_tokens or abs(cause.cost_usd or 0) > min_usd
     ]
     causes = listing(parts[:_MAX_CAUSES_OF_A_CASE], ", and ")

@@ -140,6 +140,9 @@ def _costly_run(fact: facts.CostlyRun, quoting: Quoting) -> str:
 
 @describe.register
 def _cases_broke(fact: facts.CasesBroke, quoting: Quoting) -> str:
+    if fact.may_be_chance:
+        cases = cases_named(fact.cases, quoting)
+        return f"{quoting.subject('b')} failed every run of {cases}, which may be chance"
     verb = "breaks or has no run for" if fact.some_are_missing else "breaks"
     said = f"{quoting.subject('b')} {verb} {cases_named(fact.cases, quoting)}"
     if fact.fixed:
@@ -188,6 +191,14 @@ def _interrupted_runs(fact: facts.InterruptedRuns, quoting: Quoting) -> str:
 
 
 @describe.register
+def _failed_model_calls(fact: facts.FailedModelCalls, quoting: Quoting) -> str:
+    return (
+        f"{counted(fact.calls, 'model call')} of {quoting.side('b')} failed in runs that went on, "
+        "as under a provider's rate limit. Each counts as a wasted step"
+    )
+
+
+@describe.register
 def _overall_win(fact: facts.OverallWin, quoting: Quoting) -> str:
     loser = quoting.side(OTHER[fact.side])
     wins = counted(fact.wins, "case")
@@ -222,6 +233,8 @@ def _no_baseline(fact: facts.NoBaseline, quoting: Quoting) -> str:
 
 @describe.register
 def _no_change(fact: facts.NoChange, quoting: Quoting) -> str:
+    if fact.is_partial:
+        return "No real change in what could be compared"
     if fact.all_unchanged:
         return "No change: the agent sends the same requests"
     if fact.in_watched_only:

@@ -79,7 +79,7 @@ def what_to_do(obstacle: Obstacle, quoting: Quoting) -> str:
         case obstacles.NoModelCall():
             return (
                 "Check that the job has the model's API key. A pull request from a fork gets "
-                "no secrets."
+                "no secrets, and needs the replies that `store-replies` keeps."
             )
         case obstacles.LostCases():
             return _after_interruption(obstacle)

@@ -164,7 +164,8 @@ def _row(total: Total, comparison: Comparison) -> TotalRow:
     if total.evidence == "real" and not moved:
         evidence = "real, within tolerance"
     elif total.evidence == "real" and not total.watched and measure == "latency":
-        evidence, moved = "real, not watched", False
+        is_same_day = measure in comparison.rules.voting
+        evidence, moved = "real, not watched" if is_same_day else "on another machine", False
     if comparison.estimated_cases:
         evidence, moved = "estimate", False
     return TotalRow(
