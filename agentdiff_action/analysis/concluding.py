@@ -1,16 +1,17 @@
 """A comparison → its conclusion: the verdict, the headline's facts, and the others in order."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import TypeVar
 
 from msgspec.structs import replace
 
 from agentdiff_action.analysis import headline
+from agentdiff_action.analysis.background import background_of
 from agentdiff_action.analysis.cases import case_facts
-from agentdiff_action.analysis.gates.changes import change_in_spending, change_in_total, costly_run
+from agentdiff_action.analysis.gates.changes import change_in_spending, costly_run
 from agentdiff_action.analysis.gates.registry import GATES
 from agentdiff_action.analysis.gates.regression import regressed_measures
-from agentdiff_action.analysis.gates.unchecked import budget_obstacles, suite_obstacles, unmeasured
+from agentdiff_action.analysis.gates.unchecked import suite_obstacles
 from agentdiff_action.analysis.totals.failures import may_be_chance
 from agentdiff_action.model import facts
 from agentdiff_action.model.comparison import Comparison, Remark
@@ -25,11 +26,9 @@ from agentdiff_action.model.conclusion import (
 )
 from agentdiff_action.model.facts import Change, Fact
 from agentdiff_action.model.gates import Overrun, Spike
-from agentdiff_action.model.measures import SPENT_MEASURES, MeasureName
+from agentdiff_action.model.measures import SPENT_MEASURES
 from agentdiff_action.model.obstacles import (
     IncompleteRecording,
-    LostCases,
-    MissingCases,
     NotMeasured,
     Obstacle,
     OnlyEstimated,
@@ -43,8 +42,6 @@ _Item = TypeVar("_Item", bound=Fact | Obstacle)
 
 _WORST_FIRST: tuple[Verdict, ...] = ("fail", "inconclusive", "pass")
 _MAX_FLAGGED_CASES = 3  # that get a line each, as spikes or as overruns
-_EFFORT: tuple[MeasureName, ...] = ("cost", "tokens", "steps", "wasted")  # these move together
-_RAISED_BY_RETRIES: tuple[MeasureName, ...] = ("steps", "wasted", "latency")
 
 
 def conclude(comparison: Comparison) -> Conclusion:
@@ -76,8 +73,7 @@ def conclude(comparison: Comparison) -> Conclusion:
         [
             lead,
             *(fact for fact in rest if _needs_a_line(fact, lead, news) and fact != unread),
-            *_unmeasured_with_no_gate(comparison),
-            *_context(comparison, lead, obstacles),
+            *background_of(comparison, lead, obstacles),
         ]
     )[1:]
 
@@ -102,7 +98,7 @@ def conclude(comparison: Comparison) -> Conclusion:
         cases=_most_notable_first(comparison, tripped),
         between_peers=not a_is_baseline,
         is_quiet=isinstance(lead, facts.NoChange) and not _has_findings_to_see(comparison),
-        has_bad_news=any(map(_is_bad_news, [lead, *details])),
+        has_bad_news=any(map(headline.is_bad_news, [lead, *details])),
     )
 
 
@@ -187,7 +183,7 @@ def _leading(news: Sequence[Fact], warnings: Sequence[Fact]) -> list[Fact]:
     first = news[0]
     is_untested = isinstance(first, Change) and first.evidence == "too few runs to tell"
     has_worse_case = any(not isinstance(fact, facts.UnreadCases) for fact in warnings)
-    return [] if has_worse_case and (is_untested or not _is_bad_news(first)) else [first]
+    return [] if has_worse_case and (is_untested or not headline.is_bad_news(first)) else [first]
 
 
 def _needs_a_line(fact: Fact | Obstacle, lead: Fact | Obstacle, news: Sequence[Fact]) -> bool:
@@ -197,56 +193,6 @@ def _needs_a_line(fact: Fact | Obstacle, lead: Fact | Obstacle, news: Sequence[F
     if isinstance(fact, facts.CasesBroke) and isinstance(lead, Change):
         return lead.measure != "bad-runs"
     return fact not in news or isinstance(fact, facts.NoBaseline)
-
-
-def _unmeasured_with_no_gate(comparison: Comparison) -> list[Obstacle]:
-    """Return what the user asked to have measured, in case no gate has reported it."""
-    rules = comparison.rules
-    watched = unmeasured(comparison, rules.watch) if rules.watch_is_given else ()
-    return [*watched, *budget_obstacles(comparison)]
-
-
-def _context(
-    comparison: Comparison, lead: Fact | Obstacle, obstacles: Sequence[Obstacle]
-) -> Iterator[Fact]:
-    """Yield what a reader should know of how the runs came about, and of the unwatched measures."""
-    outcomes = comparison.outcomes
-    told = {type(obstacle) for obstacle in obstacles}
-    if LostCases not in told:
-        yield from case_facts.interrupted_in(outcomes)
-    if comparison.has_baseline and (comparison.tally.scored or comparison.runs_of_b):
-        for one_sided in case_facts.one_sided_in(outcomes):
-            if one_sided.side == "b" or MissingCases not in told:
-                yield one_sided
-    if renamed := case_facts.renamed_in(outcomes):
-        yield renamed
-    if comparison.rules.tokens_stand_in:
-        yield facts.TokensStandIn(models=comparison.unpriced_models)
-    yield from _unwatched_losses(comparison, lead)
-    if replayed := case_facts.replayed_in(outcomes):
-        yield replayed
-
-
-def _unwatched_losses(comparison: Comparison, lead: Fact | Obstacle) -> Iterator[Fact]:
-    is_effort_told = _is_bad_news(lead)
-    losses = [t for t in comparison.totals.values() if t.worse and t.evidence == "real"]
-    is_wasteful = any(total.measure == "wasted" for total in losses)
-    if is_wasteful and (failed := case_facts.failed_model_calls_in(comparison.outcomes)):
-        yield failed
-        losses = [total for total in losses if total.measure not in _RAISED_BY_RETRIES]
-    for total in (total for total in losses if not total.watched):
-        name = total.measure
-        change = change_in_spending(comparison, name) or change_in_total(total)
-        is_large = max(change.a, change.b) >= min(change.a, change.b) * headline.MIN_UNWATCHED_RATIO
-        is_told = isinstance(lead, Change) and lead.measure == name
-        if (
-            is_large
-            and change.is_worse
-            and not is_told
-            and not (is_effort_told and name in _EFFORT)
-        ):
-            is_effort_told |= name in _EFFORT
-            yield facts.UnwatchedChange(change=change)
 
 
 def _without_repeats(found: Sequence[_Item]) -> list[_Item]:
@@ -291,22 +237,6 @@ def _has_findings_to_see(comparison: Comparison) -> bool:
     spent = [total for name, total in comparison.totals.items() if name in SPENT_MEASURES]
     has_moved = any(total.worse or total.better for total in spent)
     return bool(comparison.lone_tools or (comparison.findings and has_moved))
-
-
-def _is_bad_news(fact: Fact | Obstacle) -> bool:
-    if isinstance(fact, Change):
-        return fact.is_worse
-    return isinstance(
-        fact,
-        Growth
-        | Spike
-        | Overrun
-        | facts.CostlyRun
-        | facts.GoodRunsCostMore
-        | facts.CasesBroke
-        | facts.NewCasesCrashed
-        | facts.UnreadCases,
-    )
 
 
 def _most_notable_first(

@@ -50,6 +50,22 @@ def weight_of(fact: Fact) -> int:
     return 7
 
 
+def is_bad_news(fact: Fact | Obstacle) -> bool:
+    if isinstance(fact, Change):
+        return fact.is_worse
+    return isinstance(
+        fact,
+        Growth
+        | Spike
+        | Overrun
+        | facts.CostlyRun
+        | facts.GoodRunsCostMore
+        | facts.CasesBroke
+        | facts.NewCasesCrashed
+        | facts.UnreadCases,
+    )
+
+
 def as_spent(fact: Fact, comparison: Comparison) -> Fact:
     """Restate a change in tokens or cost as what a suite run really spends."""
     if not isinstance(fact, Change) or fact.is_spending:

@@ -6,7 +6,7 @@ from msgspec.structs import replace
 
 from agentdiff_action.analysis.attribution.attribute import CaseMap, attribute
 from agentdiff_action.analysis.attribution.findings import findings_of
-from agentdiff_action.analysis.attribution.locations import locate_causes
+from agentdiff_action.analysis.attribution.locating import locate_causes
 from agentdiff_action.analysis.cases.budgets import overruns_of
 from agentdiff_action.analysis.cases.carried_runs import with_carried_runs_checked
 from agentdiff_action.analysis.cases.explanation import explained_case

@@ -106,7 +106,7 @@ def _with_last_call(logs: Sequence[CaseLog]) -> CaseLog | None:
 
 def _measured(log: CaseLog, *, is_unfinished: bool, has_passed: bool) -> Run | None:
     """Return None if the attempt called no model, as far as anyone knows."""
-    run = log.calls.run(RECORDED, broke_off=is_unfinished)
+    run = log.calls.run(RECORDED, unfinished=is_unfinished)
     if run is not None and run.interruption is not None:
         reason = run.interruption.reason
         if has_passed:

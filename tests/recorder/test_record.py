@@ -100,7 +100,7 @@ def test_a_result_that_we_could_not_read_is_refused_and_leaves_no_stale_file(res
 
 
 @pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGKILL])
-def test_a_process_that_is_killed_leaves_a_run_that_broke_off_and_not_the_one_before(number):
+def test_a_process_that_is_killed_leaves_a_run_that_unfinished_and_not_the_one_before(number):
     save(PATH, chat("a"))
     script = f"""
 import os, agentdiff_action

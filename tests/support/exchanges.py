@@ -40,11 +40,11 @@ def exchange(url, request, response, status=200, at=0, **fields):
     )
 
 
-def run_of(exchanges, *ignore_models, broke_off=False):
+def run_of(exchanges, *ignore_models, unfinished=False):
     log = CallLog(ignore_models)
     for each in exchanges:
         log.add(each)
-    return log.run("test", broke_off=broke_off)
+    return log.run("test", unfinished=unfinished)
 
 
 def path_of(run):

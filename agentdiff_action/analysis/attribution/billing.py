@@ -19,7 +19,7 @@ from agentdiff_action.analysis.attribution.breakdown import (
     CauseKey,
     RunBreakdown,
 )
-from agentdiff_action.analysis.attribution.shifts import Amounts, Match, Sample
+from agentdiff_action.analysis.attribution.shifts import Amounts, MatchedConversations, Sample
 from agentdiff_action.analysis.cases.figures import median
 from agentdiff_action.analysis.pricing.price_list import PriceList
 
@@ -29,7 +29,9 @@ _STEADY_CACHE = 0.02  # of the input
 _MIN_USD = 1e-12  # below this is rounding
 
 
-def dollar_changes(matches: Sequence[Match], change_usd: float, prices: PriceList) -> Amounts:
+def dollar_changes(
+    matches: Sequence[MatchedConversations], change_usd: float, prices: PriceList
+) -> Amounts:
     """Return each cause's part of a case's change in cost, as far as the tokens explain it."""
     dollars: Amounts = defaultdict(float)
     for match in matches:
@@ -95,7 +97,7 @@ def _mix_of_added_prompt(case: CaseBreakdown) -> _ByKind | None:
     return {"fresh": fresh_share, "cached": cached_share, "written": written_share, "output": 0}
 
 
-def _stated_over_listed(match: Match, prices: PriceList) -> float:
+def _stated_over_listed(match: MatchedConversations, prices: PriceList) -> float:
     runs = match.a.runs + match.b.runs
     if all(run.cost_basis == "list-prices" for run in runs):
         return 1
@@ -103,7 +105,7 @@ def _stated_over_listed(match: Match, prices: PriceList) -> float:
     return math.fsum(run.cost_usd or 0 for run in runs) / bill.total if bill and bill.total else 1
 
 
-def _dollar_shifts(match: Match, prices: PriceList) -> Amounts:
+def _dollar_shifts(match: MatchedConversations, prices: PriceList) -> Amounts:
     a, b = match.a, match.b
     rates_a, rates_b = _list_rates(a, prices), _list_rates(b, prices)
     rate_change: CauseKey = ("price", "")

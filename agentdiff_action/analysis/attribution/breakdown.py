@@ -14,8 +14,8 @@ from typing import Literal, get_args
 from msgspec import Struct
 
 from agentdiff_action.analysis.attribution.conversations import (
-    Conversation,
-    Turn,
+    ConversationTurns,
+    ModelTurn,
     conversations_of,
     main_conversation,
 )
@@ -51,14 +51,14 @@ class Component(Struct, gc=False):
 class Breakdown:
     """The tokens of some conversations, by their source and age."""
 
-    def __init__(self, conversations: Sequence[Conversation]) -> None:
+    def __init__(self, conversations: Sequence[ConversationTurns]) -> None:
         self.conversations = conversations
         self.components: dict[tuple[CauseKey, Age], Component] = defaultdict(Component)
         self.cached_tokens: dict[Age, float] = defaultdict(float)
         self.written_tokens: dict[Age, float] = defaultdict(float)
 
     @property
-    def turns(self) -> list[Turn]:
+    def turns(self) -> list[ModelTurn]:
         return [turn for conversation in self.conversations for turn in conversation.turns]
 
     def total(self, key: CauseKey) -> Component:
@@ -90,7 +90,7 @@ class Breakdown:
 class RunBreakdown(Struct, frozen=True):
     run: Run
     is_good: bool
-    conversations: list[Conversation]  # empty unless every call states its input
+    conversations: list[ConversationTurns]  # empty unless every call states its input
     groups: list[Breakdown]  # one for each conversation or, of many, the main one and the rest
     main: Breakdown | None  # that of the agent's own conversation
 
@@ -131,7 +131,7 @@ def _tool_names(side: SideResult) -> dict[CauseKey, str]:
     return {("tool-results", tool_key(name)): name for name in sorted(spellings, reverse=True)}
 
 
-def _choose_method(conversations: Sequence[Conversation]) -> Method:
+def _choose_method(conversations: Sequence[ConversationTurns]) -> Method:
     if all(turn.call.request for each in conversations for turn in each.turns):
         return "request sizes"
     for conversation in conversations:
@@ -143,7 +143,7 @@ def _choose_method(conversations: Sequence[Conversation]) -> Method:
 
 
 def _break_down_side(
-    side: SideResult, conversations: Iterable[list[Conversation]], method: Method
+    side: SideResult, conversations: Iterable[list[ConversationTurns]], method: Method
 ) -> list[RunBreakdown]:
     good = set(map(id, side.good))
     runs = []
@@ -155,7 +155,7 @@ def _break_down_side(
     return runs
 
 
-def _grouped(conversations: list[Conversation]) -> tuple[list[list[Conversation]], int]:
+def _grouped(conversations: list[ConversationTurns]) -> tuple[list[list[ConversationTurns]], int]:
     """Return the conversations that are broken down together, and the main one's place."""
     main = main_conversation(conversations) if conversations else 0
     if len(conversations) <= MAX_CONVERSATIONS_APART:
@@ -163,7 +163,7 @@ def _grouped(conversations: list[Conversation]) -> tuple[list[list[Conversation]
     return [[conversations[main]], conversations[:main] + conversations[main + 1 :]], 0
 
 
-def _break_down_group(conversations: list[Conversation], method: Method) -> Breakdown:
+def _break_down_group(conversations: list[ConversationTurns], method: Method) -> Breakdown:
     breakdown = Breakdown(conversations)
     turns = breakdown.turns
     replies = sum([turn.usage.output_tokens for turn in turns])
@@ -173,7 +173,7 @@ def _break_down_group(conversations: list[Conversation], method: Method) -> Brea
     return breakdown
 
 
-def _add_inputs(breakdown: Breakdown, conversation: Conversation, method: Method) -> None:
+def _add_inputs(breakdown: Breakdown, conversation: ConversationTurns, method: Method) -> None:
     before, later_calls = None, len(conversation.turns)
     for turn in conversation.turns:
         later_calls -= 1
@@ -193,7 +193,7 @@ def _add_inputs(breakdown: Breakdown, conversation: Conversation, method: Method
         before = turn
 
 
-def _split_first_input(turn: Turn, prompt_tokens: int) -> list[tuple[CauseKey, Component]]:
+def _split_first_input(turn: ModelTurn, prompt_tokens: int) -> list[tuple[CauseKey, Component]]:
     added = [(PROMPT, Component(prompt_tokens, 1))]
     if trimmed_history := turn.usage.input_tokens - prompt_tokens:
         added.append((OTHER, Component(trimmed_history, 1)))
@@ -201,7 +201,7 @@ def _split_first_input(turn: Turn, prompt_tokens: int) -> list[tuple[CauseKey, C
 
 
 def _split_growth(
-    before: Turn, turn: Turn, *, replies_resent: bool
+    before: ModelTurn, turn: ModelTurn, *, replies_resent: bool
 ) -> list[tuple[CauseKey, Component]]:
     """Give what the input grew by to the last reply, and the rest to its tools in equal shares."""
     growth = turn.usage.input_tokens - before.usage.input_tokens
@@ -215,7 +215,9 @@ def _split_growth(
     return added
 
 
-def _split_by_request_sizes(before: Turn | None, turn: Turn) -> list[tuple[CauseKey, Component]]:
+def _split_by_request_sizes(
+    before: ModelTurn | None, turn: ModelTurn
+) -> list[tuple[CauseKey, Component]]:
     """Split what the input grew by among the parts of the request that grew, by their sizes."""
     growth = turn.usage.input_tokens - (before.usage.input_tokens if before else 0)
     earlier_chars = _chars_by_source(before) if before else {}
@@ -236,7 +238,7 @@ def _split_by_request_sizes(before: Turn | None, turn: Turn) -> list[tuple[Cause
     ]
 
 
-def _chars_by_source(turn: Turn) -> dict[CauseKey, int]:
+def _chars_by_source(turn: ModelTurn) -> dict[CauseKey, int]:
     sizes = turn.call.request or RequestSizes()
     chars: dict[CauseKey, int] = {
         ("instructions", ""): sizes.instructions_chars,

@@ -15,7 +15,7 @@ from agentdiff_action.analysis.attribution.breakdown import (
 )
 from agentdiff_action.analysis.attribution.shifts import (
     Amounts,
-    Match,
+    MatchedConversations,
     change_in_each,
     match_conversations,
     runs_at_median,
@@ -81,7 +81,7 @@ def suite_causes(outcomes: Sequence[Outcome]) -> tuple[Cause, ...]:
     return _largest_first(_added_up(found, cases, has_cost=has_cost) for found in by_key.values())
 
 
-def _token_changes(matches: Sequence[Match]) -> tuple[Amounts, Amounts]:
+def _token_changes(matches: Sequence[MatchedConversations]) -> tuple[Amounts, Amounts]:
     """Return each cause's tokens, and how much larger each prompt, result or reply is for it."""
     tokens: Amounts = defaultdict(float)
     each: Amounts = defaultdict(float)

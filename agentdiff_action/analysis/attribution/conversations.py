@@ -13,14 +13,14 @@ from agentdiff_action.model.run import RequestSizes, Run, Step, Usage
 _SAME_PROMPT = 0.05  # a date or a name in the instructions makes no other agent
 
 
-class Turn(Struct, frozen=True):
+class ModelTurn(Struct, frozen=True):
     call: Step
     usage: Usage
     tools: list[str]  # those that ran before its conversation's next call
 
 
-class Conversation(Struct, frozen=True):
-    turns: list[Turn]
+class ConversationTurns(Struct, frozen=True):
+    turns: list[ModelTurn]
     prompt_tokens: int  # of its first input; less than all, if that holds a trimmed history
 
     @property
@@ -28,16 +28,16 @@ class Conversation(Struct, frozen=True):
         return sum([turn.usage.total_tokens for turn in self.turns])
 
 
-def conversations_of(run: Run) -> list[Conversation]:
+def conversations_of(run: Run) -> list[ConversationTurns]:
     """Return the run's conversations, or none unless every successful call states its input."""
-    found: list[Conversation] = []
-    unfinished: list[Conversation] = []  # the latest last
+    found: list[ConversationTurns] = []
+    unfinished: list[ConversationTurns] = []  # the latest last
     tools: list[str] = []
     for step in run.steps:
         if step.kind == "tool":
             tools.append(step.name)
         elif step.kind == "model" and (usage := step.usage) and usage.input_tokens:
-            turn = Turn(step, usage, [])
+            turn = ModelTurn(step, usage, [])
             _place(turn, tools, unfinished, found)
             tools = turn.tools
         elif step.kind == "model" and not step.failed:
@@ -45,7 +45,7 @@ def conversations_of(run: Run) -> list[Conversation]:
     return found
 
 
-def main_conversation(conversations: list[Conversation]) -> int:
+def main_conversation(conversations: list[ConversationTurns]) -> int:
     """Return the index of the first that calls a tool, since a router may come before it."""
     for index, conversation in enumerate(conversations):
         if conversation.turns[0].tools:
@@ -54,7 +54,10 @@ def main_conversation(conversations: list[Conversation]) -> int:
 
 
 def _place(
-    turn: Turn, tools: list[str], unfinished: list[Conversation], found: list[Conversation]
+    turn: ModelTurn,
+    tools: list[str],
+    unfinished: list[ConversationTurns],
+    found: list[ConversationTurns],
 ) -> None:
     """Add a turn to its conversation. An interrupted one resumes as soon as a call fits it."""
     while len(unfinished) > 1 and _follows(unfinished[-2].turns[-1], turn):
@@ -67,14 +70,14 @@ def _place(
             turns.append(turn)
             return
         if delegated := _take_sub_agent(turns, turn):
-            found.append(Conversation(delegated, delegated[0].usage.input_tokens))
+            found.append(ConversationTurns(delegated, delegated[0].usage.input_tokens))
             turns.append(turn)
             return
-    found.append(Conversation([turn], _prompt_tokens(turn, unfinished)))
+    found.append(ConversationTurns([turn], _prompt_tokens(turn, unfinished)))
     unfinished.append(found[-1])
 
 
-def _follows(last: Turn, turn: Turn) -> bool:
+def _follows(last: ModelTurn, turn: ModelTurn) -> bool:
     if turn.usage.input_tokens < last.usage.input_tokens or turn.call.name != last.call.name:
         return False
     if last.call.request and turn.call.request:
@@ -88,7 +91,7 @@ def _prompt_chars(request: RequestSizes) -> int:
     return request.instructions_chars + request.tool_definitions_chars
 
 
-def _take_sub_agent(turns: list[Turn], turn: Turn) -> list[Turn]:
+def _take_sub_agent(turns: list[ModelTurn], turn: ModelTurn) -> list[ModelTurn]:
     """Remove and return the turns that `turn` shows to have been a sub-agent's.
 
     One with a larger prompt looks like its parent, until it answers and the input falls back.
@@ -103,7 +106,7 @@ def _take_sub_agent(turns: list[Turn], turn: Turn) -> list[Turn]:
     return delegated
 
 
-def _prompt_tokens(turn: Turn, unfinished: list[Conversation]) -> int:
+def _prompt_tokens(turn: ModelTurn, unfinished: list[ConversationTurns]) -> int:
     """Return the size of the prompt in a conversation's first input.
 
     An input that falls in mid-task, though not below the prompt, is a history being trimmed.

@@ -19,7 +19,7 @@ from agentdiff_action.analysis.attribution.breakdown import (
     RunBreakdown,
     combined,
 )
-from agentdiff_action.analysis.attribution.conversations import Turn
+from agentdiff_action.analysis.attribution.conversations import ModelTurn
 from agentdiff_action.model.measures import MEASURES, MeasureName
 from agentdiff_action.model.run import Run
 
@@ -33,7 +33,7 @@ class Sample(Struct, frozen=True):
     """Some conversations from a few of one side's runs."""
 
     runs: list[Run]
-    turns: list[Turn]
+    turns: list[ModelTurn]
     breakdown: Breakdown
 
     @classmethod
@@ -58,7 +58,7 @@ class Shift(Struct, frozen=True, gc=False):
     tokens: float
 
 
-class Match(Struct, frozen=True):
+class MatchedConversations(Struct, frozen=True):
     """Conversations of A, their counterparts in B, and the shifts between them."""
 
     a: Sample
@@ -75,7 +75,7 @@ def runs_at_median(runs: Sequence[RunBreakdown], name: MeasureName) -> list[RunB
     return ordered[(len(ordered) - 1) // 2 : len(ordered) // 2 + 1]
 
 
-def match_conversations(a: list[RunBreakdown], b: list[RunBreakdown]) -> list[Match]:
+def match_conversations(a: list[RunBreakdown], b: list[RunBreakdown]) -> list[MatchedConversations]:
     """Pair A's conversations with B's, so that one is not blamed for another.
 
     They match in order if all runs have as many. Otherwise the main ones match, and so does the
@@ -87,12 +87,12 @@ def match_conversations(a: list[RunBreakdown], b: list[RunBreakdown]) -> list[Ma
     in_order = len(counts) == 1 and max(counts) <= MAX_CONVERSATIONS_APART
     samples_a, samples_b = (_samples(runs, in_order=in_order) for runs in (a, b))
     return [
-        Match(ours, theirs, _token_shifts(ours, theirs))
+        MatchedConversations(ours, theirs, _token_shifts(ours, theirs))
         for ours, theirs in zip(samples_a, samples_b, strict=True)
     ]
 
 
-def change_in_each(cause: CauseKey, tokens: float, match: Match) -> float:
+def change_in_each(cause: CauseKey, tokens: float, match: MatchedConversations) -> float:
     """Return how much larger each prompt, result or reply is, for a cause of these tokens."""
     tokens_a, sent_a = match.a.per_run(match.a.breakdown.total(cause))
     tokens_b, sent_b = match.b.per_run(match.b.breakdown.total(cause))

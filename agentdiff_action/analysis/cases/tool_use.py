@@ -44,7 +44,7 @@ def lone_tools(outcomes: Sequence[Outcome]) -> tuple[LoneTool, ...]:
         if not sides or not all(run.tools_recorded for side in sides for run in side.runs):
             continue
         if not all(any(run.finished for run in side.runs) for side in sides):
-            continue  # a run that broke off may not have come to the tool
+            continue  # a run that did not finish may not have come to the tool
         compared += 1
         for side, result in zip(SIDES, sides, strict=True):
             called = {step.name for run in result.runs for step in run.steps if step.kind == "tool"}

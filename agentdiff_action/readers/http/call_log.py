@@ -64,13 +64,13 @@ class CallLog:
         self._calls.append(call)
         return call.is_certain and not call.is_ignored
 
-    def run(self, format: str, *, broke_off: bool = False) -> Run | None:
+    def run(self, format: str, *, unfinished: bool = False) -> Run | None:
         """Return the run, or None if there was no model call."""
         calls = self._model_calls()
         counted = _without_ignored(calls)
         if not counted:
             return None
-        return replace(run_of(counted, broke_off, _final_outage(calls)), format=format)
+        return replace(run_of(counted, unfinished, _final_outage(calls)), format=format)
 
     def ends_in_mid_reply(self) -> bool:
         """Return whether the last call to start never got the end of its reply."""

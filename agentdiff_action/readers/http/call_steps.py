@@ -15,22 +15,22 @@ from agentdiff_action.readers.measure import ReportedTotals, measure
 from agentdiff_action.readers.safe_names import is_tool_identifier
 
 
-def run_of(calls: Sequence[HttpCall], broke_off: bool, interruption: Interruption | None) -> Run:
+def run_of(calls: Sequence[HttpCall], unfinished: bool, interruption: Interruption | None) -> Run:
     """Return the run that these calls make, in their order."""
     times_ms = [ms for call in calls for ms in (call.start_ms, call.end_ms) if ms is not None]
     if calls[-1].end_ms is None or any(call.start_ms is None for call in calls):
         times_ms = []  # they would measure a part of the run
-    calls = _with_cut_replies_judged(calls, broke_off)
+    calls = _with_cut_replies_judged(calls, unfinished)
     steps, unread_results = _steps(calls)
     return measure(
         _without_garbled_names(steps, calls),
         times_ms=times_ms,
-        reported=ReportedTotals(unfinished=broke_off, interruption=interruption),
+        reported=ReportedTotals(unfinished=unfinished, interruption=interruption),
         missing=missing_from(calls, steps, unread_results),
     )
 
 
-def _with_cut_replies_judged(calls: Sequence[HttpCall], broke_off: bool) -> list[HttpCall]:
+def _with_cut_replies_judged(calls: Sequence[HttpCall], unfinished: bool) -> list[HttpCall]:
     """Mark a reply without its end as failed if it was retried, or if the run stopped there.
 
     Otherwise the agent had read enough. The usage is then unknown, as any so far is too low.
@@ -41,7 +41,7 @@ def _with_cut_replies_judged(calls: Sequence[HttpCall], broke_off: bool) -> list
         reply = call.reply
         if reply and reply.unfinished and not reply.failed:
             retried = last_sent_at[call.body_hash] > place
-            if retried or (broke_off and place == len(calls) - 1):
+            if retried or (unfinished and place == len(calls) - 1):
                 reply = replace(reply, failed=True)
             else:
                 reply = replace(reply, usage=None)

@@ -136,7 +136,7 @@ def test_a_stream_that_is_cut_failed_if_it_is_sent_again_or_the_run_stopped_ther
     body = calls[0].response_body
     cut = earlier(calls[0], response_body=body[: len(body) * 2 // 3], complete=False)
     assert path_of(run_of([cut, *calls])) == f"M! {PATH}"
-    assert path_of(run_of([cut], broke_off=True)) == "M!"
+    assert path_of(run_of([cut], unfinished=True)) == "M!"
 
     left = run_of([cut])
     assert (left.wasted, left.tokens, left.finished) == (0, None, True)

@@ -193,7 +193,7 @@ def read_har(tmp_path, archive):
     return run
 
 
-def test_a_recording_whose_last_reply_is_cut_short_broke_off(tmp_path):
+def test_a_recording_whose_last_reply_is_cut_short_unfinished(tmp_path):
     *before, last = scripted(openai_chat, streamed=True)
     cut = replace(last, response_body=last.response_body[: len(last.response_body) // 2])
     assert read_har(tmp_path, har([last, *before])).finished
