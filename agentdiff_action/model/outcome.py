@@ -34,6 +34,14 @@ class Stretch(Struct, frozen=True, kw_only=True):
     b: range
 
 
+class AlignedRun(Struct, frozen=True, kw_only=True):
+    """A run's path, matched up with that of the other side's typical run."""
+
+    run: Run
+    path: Path
+    alignment: tuple[Stretch, ...]  # empty unless both paths are recorded
+
+
 class SideResult(Struct, frozen=True, kw_only=True):
     """One side's runs of one case."""
 
@@ -101,6 +109,8 @@ class Outcome(Struct, frozen=True, kw_only=True):
     reason: Lead | Forfeit | None = None
     tdi: float | None = None
     alignment: tuple[Stretch, ...] = ()  # empty unless both paths are recorded
+    # Each side's runs other than the typical one, those that are set aside too.
+    other_runs: Mapping[Side, tuple[AlignedRun, ...]] = {}
     distance: float = 0  # how far apart the sides' figures are, to put cases in order
     causes: tuple[Cause, ...] = ()  # the largest first, by cost where there is one
     budget: Mapping[MeasureName, float] = {}  # the case's own limits

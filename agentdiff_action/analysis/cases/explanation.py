@@ -6,13 +6,14 @@ from msgspec.structs import replace
 
 from agentdiff_action.analysis.attribution.attribute import attribute
 from agentdiff_action.analysis.cases import reasons
-from agentdiff_action.analysis.cases.alignment import align
+from agentdiff_action.analysis.cases.alignment import align, path_of
 from agentdiff_action.analysis.cases.budgets import limits_of, runs_over
 from agentdiff_action.analysis.cases.figures import side_result
 from agentdiff_action.analysis.cases.scoring import with_winner
 from agentdiff_action.analysis.pricing.price_list import PriceList
+from agentdiff_action.model.cases import OTHER, SIDES, Side
 from agentdiff_action.model.measures import MEASURES
-from agentdiff_action.model.outcome import Forfeit, Lead, Outcome, SideResult
+from agentdiff_action.model.outcome import AlignedRun, Forfeit, Lead, Outcome, SideResult, Stretch
 from agentdiff_action.model.rules import Rules
 from agentdiff_action.model.run import Run
 
@@ -20,7 +21,8 @@ _MIN_RUNAWAY_RATIO = 3  # to the tokens of the side's typical run
 
 
 def explained_case(outcome: Outcome, rules: Rules, prices: PriceList) -> Outcome:
-    outcome = _with_reason(outcome)
+    other_runs = {side: _other_runs(outcome, side) for side in SIDES}
+    outcome = replace(_with_reason(outcome), other_runs=other_runs)
     if outcome.a is None or outcome.b is None or outcome.status != "scored":
         return outcome
     run = _run_that_stands_out(outcome, outcome.a, outcome.b, rules)
@@ -32,6 +34,22 @@ def explained_case(outcome: Outcome, rules: Rules, prices: PriceList) -> Outcome
     focus = Outcome(name=outcome.name, a=outcome.a, b=alone, status="scored")
     focus = _with_reason(with_winner(focus, outcome.a, alone, rules))
     return replace(outcome, focus=attribute([focus], rules, prices).outcomes[0])
+
+
+def _other_runs(outcome: Outcome, side: Side) -> tuple[AlignedRun, ...]:
+    own, opposite = outcome.side(side), outcome.side(OTHER[side])
+    if own is None:
+        return ()
+    aligned = []
+    for run in (*own.runs, *outcome.set_aside(side)):
+        if run is own.typical:
+            continue
+        path = path_of(run)
+        alignment: tuple[Stretch, ...] = ()
+        if opposite and None not in (run.step_count, opposite.typical.step_count):
+            alignment = align(path, opposite.path) if side == "a" else align(opposite.path, path)
+        aligned.append(AlignedRun(run=run, path=path, alignment=alignment))
+    return tuple(aligned)
 
 
 def _run_that_stands_out(
