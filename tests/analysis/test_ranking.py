@@ -207,7 +207,13 @@ def test_agents_that_cannot_be_told_apart_do_not_beat_each_other():
     assert {label for label, standing in found.items() if standing.unbeaten} == {"lean", "twin"}
 
 
+def test_the_one_agent_that_states_success_has_no_rival_to_be_unbeaten_by(agents):
+    _, found = standings(*agents[:2], save_agent("graded", noisy(5, success=True)))
+    assert not any(standing.unbeaten for standing in found.values())
+
+
 def test_each_total_says_how_many_cases_it_covers(agents):
     flaky = save_agent("flaky", lambda case: {"finished": case > 2})
     ranking, _ = standings(*agents[:2], flaky)
     assert (ranking.cases, ranking.cases_by_measure["cost"]) == (8, 5)
+    assert "by cost in the 5 of them where each has a good run" in full_comment(*agents[:2], flaky)

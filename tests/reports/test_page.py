@@ -1,4 +1,4 @@
-"""The HTML report as a file. tests/system/test_browser.py has what needs a browser."""
+"""The HTML report as a file. tests/system/test_browser*.py have what needs a browser."""
 
 import base64
 import hashlib
@@ -8,13 +8,17 @@ from html import unescape
 from html.parser import HTMLParser
 
 import pytest
+from msgspec.structs import replace
 from support import chat, save_suite
 from support.awkward import awkward
 from support.pages import TOOLS, embedded_data, page_of, save_runs, timed_run
 
 from agentdiff_action import pipeline
 from agentdiff_action.model.history import Baseline, StoredCommit, StoredHistory
-from agentdiff_action.settings import ActionSettings
+from agentdiff_action.model.locations import Location
+from agentdiff_action.model.run import Crash, Estimation
+from agentdiff_action.reports.context import Origin
+from agentdiff_action.settings import ActionSettings, Settings
 
 
 def html_of(*arguments):
@@ -42,10 +46,18 @@ def structure(html):
     parser = HTMLParser()
     parser.handle_starttag = lambda tag, attrs: found.update([tag, *(name for name, _ in attrs)])
     parser.handle_comment = found.add
-    parser.feed(
-        html + "".join(detail for data in embedded_data(html) for detail in data["details"])
-    )
+    parser.feed(html)
+    for data in embedded_data(html):
+        parser.feed("".join(strings_in(data["cases"])))
     return found
+
+
+def strings_in(data):
+    if isinstance(data, dict):
+        data = list(data.values())
+    if isinstance(data, list):
+        return [text for each in data for text in strings_in(each)]
+    return [data] if isinstance(data, str) else []
 
 
 def page_with_names(name):
@@ -108,25 +120,19 @@ def test_a_crash_that_ends_early_is_not_shown_as_a_saving():
     assert '<td class="better">-90%' in section(html, '<tr id="case-lean"', "</tr>")
 
 
-def test_a_thousand_cases_fit_in_one_and_a_half_megabytes_with_all_their_steps():
+def test_a_thousand_cases_fit_in_four_megabytes_with_all_their_steps():
     rng = random.Random(0)
     cases = [f"evals/test_shop_{n % 20}.py::test_customer_asks_for_help[{n}]" for n in range(1000)]
     for side in "ab":
         save_runs(f"{side}.json", [timed_run(rng, c, rng.choices(TOOLS, k=20)) for c in cases])
     html = html_of("a.json", "b.json")
-    assert len(html.encode()) < 1_500_000
+    assert len(html.encode()) < 4_000_000
     assert set(anchors(html)) == set(cases)
     [data] = embedded_data(html)
-    assert [len(steps[side]["names"]) for steps in data["steps"] for side in "ab"] == [41] * 2000
-
-
-def test_a_compressed_page_is_the_same_every_time():
-    rng = random.Random(0)
-    save_runs("a.json", [timed_run(rng, f"case{n}", TOOLS) for n in range(150)])
-    html = html_of("a.json", "a.json")
-    packed = base64.b64decode(re.search('id="data">"([^"]*)', html)[1])
-    assert packed[4:8] == bytes(4)  # where gzip would keep the time
-    assert html_of("a.json", "a.json") == html
+    runs = [
+        run for case in data["cases"] for side in case["sides"].values() for run in side["runs"]
+    ]
+    assert [len(run["steps"]) for run in runs] == [41] * 2000
 
 
 def suite_with_prompt(prompt):
@@ -148,18 +154,18 @@ def test_a_real_change_is_drawn_clear_of_zero_and_noise_across_it():
     assert interval("totals parts", "The opening prompt")[0] > 50
     low, high = interval("totals", "Latency")
     assert low < 50 < high
-    assert "Cause Tokens Cost The opening prompt +19," in text_of(html)
+    assert "The opening prompt: +19," in text_of(html)
 
 
-def page_with_memory(memory, prompt):
+def page_with_history(history, prompt):
     save_runs("b.json", suite_with_prompt(prompt))
     settings = ActionSettings.parse({"agent-b": "b.json", "data-branch": "data", "tolerance": "5%"})
-    return pipeline.compare(settings, history=memory).html()
+    return pipeline.compare(settings, history=history).html()
 
 
 def test_a_first_run_shows_its_own_figures():
     text = text_of(
-        section(page_with_memory(StoredHistory(baseline=None), 1000), "<main>", "</main>")
+        section(page_with_history(StoredHistory(baseline=None), 1000), "<main>", "</main>")
     )
     assert "no baseline yet" in text
     assert "Steps 88" in text
@@ -175,7 +181,7 @@ def test_a_history_is_drawn_and_its_drift_is_named():
             figures[run.case]["tokens"].append(run.tokens)
         stored.append(StoredCommit(commit=f"{number:07}".ljust(40, "a"), figures=figures))
     baseline = Baseline(commit=stored[-1].commit, behind=2, runs=tuple(runs))
-    html = page_with_memory(StoredHistory(baseline=baseline, earlier=tuple(stored)), 1800)
+    html = page_with_history(StoredHistory(baseline=baseline, earlier=tuple(stored)), 1800)
 
     chart = section(html, '<figure class="trend drifts">', "</figure>")
     heights = [float(height) for height in re.findall(r"bottom:([\d.]+)%", chart)]
@@ -185,7 +191,7 @@ def test_a_history_is_drawn_and_its_drift_is_named():
     assert "baseline 0000019, 2 commits behind" in html
 
 
-def test_the_plot_marks_the_unbeaten_agents_and_keeps_their_labels_apart():
+def test_the_plot_marks_the_unbeaten_agents_and_gives_twins_one_label():
     agents = {"base": (3000, 4), "cheap": (500, 8), "twin": (500, 8), "sure": (2000, 0)}
     for agent, (prompt, failures) in agents.items():
         rng = random.Random(0)
@@ -196,11 +202,97 @@ def test_the_plot_marks_the_unbeaten_agents_and_keeps_their_labels_apart():
         save_runs(f"{agent}.json", runs)
     html = html_of(*(f"{agent}.json" for agent in agents))
 
-    labels = re.findall(r'"label( unbeaten)?.*left:(.*?)%;bottom:(.*?)%"><bdi>(\w+)', html)
-    assert {label for unbeaten, _, _, label in labels if unbeaten} == {"cheap", "twin", "sure"}
-    places = {label: (float(x), float(y)) for _, x, y, label in labels}
-    assert places["cheap"][0] == places["twin"][0] < places["sure"][0] < places["base"][0]
-    assert abs(places["cheap"][1] - places["twin"][1]) >= 7
+    points = re.findall(r'"point( unbeaten)?" style="left:(.*?)%.*title="(\w+)', html)
+    assert {label for unbeaten, _, label in points if unbeaten} == {"cheap", "twin", "sure"}
+    x = {label: float(left) for _, left, label in points}
+    assert x["cheap"] == x["twin"] < x["sure"] < x["base"]
+    keys = {label: key for key, label in re.findall(r'<b>(\w)</b> <span class="label">(\w+)', html)}
+    labels = re.findall('<b class="keys"[^>]*>([^<]*)', html)
+    assert labels == [f"{keys['cheap']} {keys['twin']}", keys["sure"], keys["base"]]
     assert len(embedded_data(html)) == 3
     ids = re.findall(' id="([^"]*)"', html)
     assert len(set(ids)) == len(ids)
+
+
+def result_of(runs_a, runs_b, fail_on="recommended"):
+    sides = {"agent-a": save_runs("a.json", runs_a), "agent-b": save_runs("b.json", runs_b)}
+    inputs = {name: str(path) for name, path in sides.items()}
+    return pipeline.compare(Settings.parse({**inputs, "fail-on": fail_on}))
+
+
+def words_of(text):
+    return re.findall(r"[\w$%.+-]*\w%?", unescape(re.sub("<[^>]*>", "", text)))
+
+
+@pytest.mark.parametrize(
+    ("runs_b", "verdict"),
+    [
+        (suite_with_prompt(1400), "Failed"),
+        (suite_with_prompt(1000)[:3], "Inconclusive"),
+        (suite_with_prompt(1001), "Passed"),
+    ],
+)
+def test_the_page_opens_with_the_comments_verdict_headline_and_advice(runs_b, verdict):
+    result = result_of(suite_with_prompt(1000), runs_b)
+    html, comment = result.html(), result.markdown(pipeline.UNCUT)
+    heading, lede = comment[comment.index("### ") :].split("\n\n")[:2]
+    assert text_of(section(html, '<p class="status">', "</p>")) == verdict
+    assert words_of(section(html, "<h1", "</h1>")) == words_of(heading)
+    assert " ".join(words_of(lede)) in " ".join(words_of(html))
+
+
+def test_the_totals_are_what_a_suite_run_spends_as_in_the_comment():
+    looping = timed_run(random.Random(0), "case0", TOOLS * 8)
+    result = result_of(suite_with_prompt(1000), [*suite_with_prompt(1000), looping])
+    change, a, b = re.search(
+        r"\| Tokens \| \**(.*?)\** \| (\S+) → (\S+)", result.markdown(pipeline.UNCUT)
+    ).groups()
+    assert a != b
+    assert f"Tokens {a} {b} {change}" in text_of(section(result.html(), "<tbody>", "</tbody>"))
+
+
+def test_peers_get_no_verdict_and_an_accepted_failure_says_so():
+    runs = suite_with_prompt(1000), suite_with_prompt(1400)
+    assert 'class="tag verdict' not in result_of(*runs, fail_on="").html()
+    text = text_of(section(result_of(*runs).waived("accepted").html(), "<main>", "</main>"))
+    assert text.startswith("Failed does not block")
+    assert "Accepted with the label" in text
+    assert "To accept" not in text
+
+
+@pytest.mark.parametrize(
+    ("path", "address"),
+    [
+        ("agent/tools.py", "agent/tools.py#L31"),
+        ('a "b" (c)/<i>.py', "a%20%22b%22%20%28c%29/%3Ci%3E.py#L31"),
+    ],
+)
+def test_a_location_links_to_its_line_at_the_commit(path, address):
+    crash = Crash(exception="KeyError", location=Location(path=path, line=31))
+    runs = suite_with_prompt(1000)
+    crashed = [replace(r, finished=False, crash=crash) if r.case == "case0" else r for r in runs]
+    result = result_of(runs, crashed)
+    origin = Origin(commit="a" * 40, repository_url="https://forge.test/org/repo")
+    advice = section(result.at(origin).html(), '<p class="advice">', "</p>")
+    assert f'<a href="https://forge.test/org/repo/blob/{"a" * 40}/{address}"><code>' in advice
+    assert f"{path}:31" in text_of(advice)
+    assert "<a" not in section(result.html(), '<p class="advice">', "</p>")
+
+
+def test_estimated_and_unchanged_figures_are_marked():
+    runs = suite_with_prompt(1000)
+    estimation = Estimation(reason="no-key", uncertainty=0.5)
+    replayed = [
+        replace(longer, source="estimated", estimation=estimation)
+        if run.case < "case4"
+        else replace(run, source="unchanged")
+        for run, longer in zip(runs, suite_with_prompt(1400), strict=True)
+    ]
+    html = result_of(runs, replayed).html()
+    estimated = text_of(section(html, '<tr id="case-case0"', "</tr>"))
+    figures = r"\+\d+% \S+ → est\. \S+"  # steps and latency cannot be estimated
+    assert re.fullmatch(f"case0 A wins estimated n/a {figures} n/a {figures}", estimated)
+    assert text_of(section(html, '<tr id="case-case7"', "</th>")) == "case7 tie unchanged"
+    totals = text_of(section(html, '<table class="totals">', "</table>"))
+    assert totals.count(" est. ") == totals.count("estimate (+") == 2
+    assert "Latency" not in totals

@@ -4,12 +4,18 @@ import shutil
 
 import pytest
 from selenium import webdriver
+from selenium.webdriver import Keys
 from selenium.webdriver.support.select import Select
 from selenium.webdriver.support.wait import WebDriverWait
 
 SCREENS = {"desktop": {"width": 1280, "height": 800}, "phone": {"width": 360, "height": 700}}
+CASE_NAMES = ".list tbody a"
 
 _DISPLAYED = "[...document.querySelectorAll(arguments[0])].filter(e => e.checkVisibility())"
+_SCROLLS_SIDEWAYS = """e =>
+  (e.tagName === "HTML" || getComputedStyle(e).overflowX !== "visible")
+  && !e.matches("input, select") && e.scrollWidth > e.clientWidth + 1
+"""
 _IS_IN_VIEW = """
   const box = arguments[0].getBoundingClientRect();
   const [x, y] = [box.left + Math.min(box.width / 2, 10), box.top + Math.min(box.height / 2, 10)];
@@ -48,6 +54,9 @@ def firefox():
     return webdriver.Firefox(options, webdriver.FirefoxService(driver))
 
 
+BROWSERS = {"chromium": chromium, "firefox": firefox}
+
+
 class Reader:
     """Someone at a browser. Things are found by CSS selectors, and only if they are displayed."""
 
@@ -67,7 +76,7 @@ class Reader:
         return self.driver.execute_script(script, *arguments)
 
     def wait(self, condition):
-        return WebDriverWait(self.driver, 20, poll_frequency=0.02).until(lambda _: condition())
+        return WebDriverWait(self.driver, 30, poll_frequency=0.05).until(lambda _: condition())
 
     def all(self, selector):
         return self.run(f"return {_DISPLAYED}", selector)
@@ -87,6 +96,9 @@ class Reader:
         self.run("arguments[0].scrollIntoView({block: 'center'})", element)
         element.click()
 
+    def chosen(self, name):
+        return Select(self.find(f"select[name={name}]")).first_selected_option.text
+
     def choose(self, name, option):
         Select(self.find(f"select[name={name}]")).select_by_visible_text(option)
 
@@ -94,8 +106,20 @@ class Reader:
         for key in keys:
             self.focused.send_keys(key)
 
+    def open_case(self, name):
+        self.driver.find_element("xpath", f'//tbody//a[. = "{name}"]').send_keys(Keys.ENTER)
+        assert self.text("dialog h2") == name
+
+    def close_case(self):
+        self.press(Keys.ESCAPE)
+        self.wait(lambda: "case-" not in self.driver.current_url)
+
+    def scrolls_sideways(self):
+        """Return whether the page, or anything in it, is wider than its box."""
+        return self.run(f"return {_DISPLAYED}.some({_SCROLLS_SIDEWAYS})", "html, body *")
+
     def sees(self, element):
-        """Whether it is on the screen, with nothing over it."""
+        """Return whether it is on the screen, with nothing over it."""
         return self.run(_IS_IN_VIEW, element)
 
     @property

@@ -1,7 +1,5 @@
 """Made-up agents as run files, and the HTML report as a test reads it."""
 
-import base64
-import gzip
 import json
 import re
 from pathlib import Path
@@ -59,9 +57,8 @@ def page_of(*arguments, folder="out"):
 
 
 def embedded_data(html):
-    """For each comparison, lists that have an entry for each case."""
-    data = json.loads(re.search('<script type="application/json" id="data">([^<]*)</', html)[1])
-    return json.loads(gzip.decompress(base64.b64decode(data))) if isinstance(data, str) else data
+    """For each comparison, what the script is told of its cases."""
+    return json.loads(re.search('<script type="application/json" id="data">([^<]*)</', html)[1])
 
 
 def without_assets(html):

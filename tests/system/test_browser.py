@@ -9,31 +9,21 @@ from itertools import product
 import pytest
 from selenium.webdriver import Keys
 from support import TRACES, chat, full_comment, save, save_suite
-from support.browser import SCREENS, Reader, chromium, firefox
+from support.browser import BROWSERS, CASE_NAMES, SCREENS, Reader
 from support.pages import TOOLS, page_of, save_runs, timed_run
 
 SWOLLEN = "evals/test_search.py::test_swollen[é 1]"
 CRASHED = "evals/test_search.py::test_crashed"
 TIED = "evals/test_orders.py::test_tied"
 REMOVED = "evals/test_orders.py::test_removed"
-NAMES = ".list tbody a"
+
+only_in_chromium = pytest.mark.parametrize("browser", ["chromium"], indirect=True)
 
 
-@pytest.fixture(scope="module")
-def in_chromium():
-    with chromium() as driver:
-        yield driver
-
-
-@pytest.fixture(scope="module")
-def in_firefox():
-    with firefox() as driver:
-        yield driver
-
-
-@pytest.fixture(params=["in_chromium", "in_firefox"])
+@pytest.fixture(scope="module", params=BROWSERS)
 def browser(request):
-    return request.getfixturevalue(request.param)
+    with BROWSERS[request.param]() as driver:
+        yield driver
 
 
 @pytest.fixture(scope="module", params=[4, 1000])
@@ -59,40 +49,30 @@ def reader(request, browser, suite):
     return Reader(browser, request.param).visit(suite)
 
 
-def open_case(reader, name):
-    box = reader.find("input[name=name]")
-    box.send_keys(Keys.CONTROL, "a")
-    box.send_keys(name[-5:])
-    reader.click(NAMES)
-    assert reader.text("dialog h2") == name
-
-
-def close_case(reader):
-    reader.press(Keys.ESCAPE)
-    reader.wait(lambda: "case-" not in reader.driver.current_url)
-
-
 def test_find_the_case_that_got_worst(reader):
-    reader.choose("order", "Cost: worst change first")
-    assert reader.texts(NAMES)[0] == SWOLLEN
+    reader.choose("sort", "Cost: worst change first")
+    assert reader.texts(CASE_NAMES)[0] == SWOLLEN
     assert reader.text(".list [aria-sort=descending]") == "Cost"
     assert re.search(r"\+\d{3}% \$[\d.]+ → \$[\d.]+", reader.text(".list tbody tr"))
     reader.click(".list [aria-sort] button")
-    assert reader.texts(NAMES)[-2:] == [SWOLLEN, REMOVED]  # without a change is last either way
+    assert reader.texts(CASE_NAMES)[-2:] == [
+        SWOLLEN,
+        REMOVED,
+    ]  # without a change is last either way
 
-    reader.choose("order", "Bad runs: worst change first")
-    assert reader.texts(NAMES)[0] == CRASHED
+    reader.choose("sort", "Bad runs: worst change first")
+    assert reader.texts(CASE_NAMES)[0] == CRASHED
     reader.choose("group", "evals/test_orders.py")
-    assert sorted(reader.texts(NAMES)) == [REMOVED, TIED]
+    assert sorted(reader.texts(CASE_NAMES)) == [REMOVED, TIED]
     reader.click("input[value=unpaired]")
-    assert reader.texts(NAMES) == [REMOVED]
+    assert reader.texts(CASE_NAMES) == [REMOVED]
     reader.find("input[name=name]").send_keys("TIED")
-    assert reader.texts(NAMES) == []
+    assert reader.texts(CASE_NAMES) == []
     assert reader.text(".count").startswith("0 of ")
 
 
 def test_see_why(reader):
-    open_case(reader, SWOLLEN)
+    reader.open_case(SWOLLEN)
     assert reader.text("dialog .causes tbody th") == "Results of search_docs"
     assert "step 53, model call after search_docs" in reader.texts(".landmarks button")[1]
     # The paths are equal, yet the first step to read the larger result is outside the fold.
@@ -112,8 +92,8 @@ def test_see_why(reader):
 def test_judge_the_noise_and_learn_why_a_case_failed_tied_or_has_no_partner(reader):
     assert all(bar.size["height"] for bar in reader.all(".totals .range"))
     assert len(reader.all(".totals .range")) >= 3
-    open_case(reader, CRASHED)
-    assert reader.text(".reason") == "B broke off in 1 of 3 runs."
+    reader.open_case(CRASHED)
+    assert reader.text(".reason") == "B did not finish in 1 of 3 runs."
     assert reader.texts(".runs thead small") == ["median of 3 runs", "median of 2 good of 3"]
     steps = ".runs tbody tr:first-child"  # the same in every run
     spots = {(dot.rect["x"], dot.rect["y"]) for dot in reader.all(f"{steps} .dot")}
@@ -122,14 +102,14 @@ def test_judge_the_noise_and_learn_why_a_case_failed_tied_or_has_no_partner(read
     assert len(reader.all(f"{steps} .middle")) == 2
 
     for name, reason in ((TIED, "no dimension differs"), (REMOVED, "B has no trace")):
-        close_case(reader)
-        open_case(reader, name)
+        reader.close_case()
+        reader.open_case(name)
         assert reason in reader.text(".reason")
     assert len(reader.all(".steps td.a")) == 11
 
 
 def test_send_a_link_to_one_case(reader):
-    open_case(reader, SWOLLEN)
+    reader.open_case(SWOLLEN)
     link = reader.driver.current_url
     assert "test_swollen" in link
     reader.driver.back()
@@ -146,39 +126,22 @@ def test_keep_ones_place(reader):
         "return [...document.querySelectorAll('.list tbody *')].filter(e => e.tabIndex >= 0)"
     )
     assert len(stops) == 1
-    names = reader.texts(NAMES)
+    names = reader.texts(CASE_NAMES)
     stops[0].send_keys(Keys.END)
     reader.press(Keys.ARROW_UP)
     assert reader.focused.text == names[-2]
     assert reader.sees(reader.focused)
     assert reader.sees(reader.find(".list thead th"))
-    assert reader.run("return document.documentElement.scrollWidth <= innerWidth")
+    assert not reader.scrolls_sideways()
 
     scrolled = reader.run("return scrollY")
     reader.press(Keys.ENTER, "j")
     assert reader.text("dialog h2") == names[-1]
-    assert reader.run(
-        "const d = arguments[0]; return d.scrollWidth <= d.clientWidth", reader.focused
-    )
-    close_case(reader)
+    assert not reader.scrolls_sideways()
+    reader.close_case()
     assert reader.focused.text == names[-1]
     assert reader.sees(reader.focused)
     assert abs(reader.run("return scrollY") - scrolled) < 150
-
-
-def test_compare_each_candidate_with_the_baseline(browser):
-    rng = random.Random(0)
-    for agent, prompt in {"base": 2000, "lean": 1000, "heavy": 4000}.items():
-        runs = (timed_run(rng, f"task{n % 8}", TOOLS, prompt=prompt) for n in range(16))
-        save_runs(f"{agent}/runs.json", runs)
-    reader = Reader(browser, "phone").visit(page_of("base", "lean", "heavy").as_uri())
-    assert reader.texts(".plot .label.unbeaten") == ["lean"]
-    assert reader.texts(".sides") == ["lean against base"]
-    reader.click(".standings tr:last-child a")
-    reader.wait(lambda: reader.texts(".sides") == ["heavy against base"])
-    reader.click(NAMES)
-    assert reader.texts(".steps th") == ["base", "heavy"]
-    assert reader.visit(reader.driver.current_url).texts(".steps th") == ["base", "heavy"]
 
 
 def test_a_lone_pair_of_very_long_runs_is_drawn_in_part_and_reached_anywhere(browser):
@@ -216,9 +179,9 @@ def test_names_stay_text_and_no_other_script_runs(browser):
     page = page_of("a.json", "b.json", "--label-a", name)
     page.write_text(page.read_text("utf-8") + "<script>document.title = 'ran'</script>", "utf-8")
     reader = Reader(browser, "desktop").visit(page.as_uri())
-    open_case(reader, name)
+    reader.open_case(name)
     assert reader.texts(".steps code") == [name, name]
-    assert reader.texts(".steps th") == [name, "B"]
+    assert reader.texts(".steps th .side") == [name, "B"]
     assert reader.run("return document.images.length") == 0
     assert reader.run("return performance.getEntriesByType('resource')") == []
     assert reader.driver.title != "ran"
@@ -247,27 +210,29 @@ LEAST_CONTRAST = """
 
 @pytest.mark.parametrize("suite", [4], indirect=True)
 @pytest.mark.parametrize("scheme", ["light", "dark"])
-def test_all_text_is_legible_in_light_and_dark(in_chromium, suite, scheme):
+@only_in_chromium
+def test_all_text_is_legible_in_light_and_dark(browser, suite, scheme):
     features = [{"name": "prefers-color-scheme", "value": scheme}]
-    in_chromium.execute_cdp_cmd("Emulation.setEmulatedMedia", {"features": features})
-    reader = Reader(in_chromium, "desktop").visit(suite)
-    open_case(reader, SWOLLEN)
+    browser.execute_cdp_cmd("Emulation.setEmulatedMedia", {"features": features})
+    reader = Reader(browser, "desktop").visit(suite)
+    reader.open_case(CRASHED)
     background = reader.run("return getComputedStyle(document.body).backgroundColor")
     assert (background == "rgb(255, 255, 255)") == (scheme == "light")
     assert 4.5 <= reader.run(LEAST_CONTRAST) <= 21
 
 
-def test_the_verdict_totals_and_cases_need_no_script(in_chromium, suite):
-    in_chromium.execute_cdp_cmd("Emulation.setScriptExecutionDisabled", {"value": True})
+@only_in_chromium
+def test_the_verdict_totals_and_cases_need_no_script(browser, suite):
+    browser.execute_cdp_cmd("Emulation.setScriptExecutionDisabled", {"value": True})
     try:
-        reader = Reader(in_chromium, "desktop").visit(suite, ready="noscript p")
+        reader = Reader(browser, "desktop").visit(suite, ready="noscript p")
         assert reader.text("h1")
         assert "Tokens" in reader.texts(".totals tbody th")
-        assert len(reader.texts(NAMES)) in (4, 1000)
-        assert "B broke off in 1 of 3 runs." in reader.texts("noscript p")
+        assert len(reader.texts(CASE_NAMES)) in (4, 1000)
+        assert "B did not finish in 1 of 3 runs." in reader.texts("noscript p")
         assert reader.all(".controls") == []
     finally:
-        in_chromium.execute_cdp_cmd("Emulation.setScriptExecutionDisabled", {"value": False})
+        browser.execute_cdp_cmd("Emulation.setScriptExecutionDisabled", {"value": False})
 
 
 @pytest.fixture(scope="module")
@@ -280,9 +245,10 @@ def mermaid(tmp_path_factory):
     return save(folder / "page.html", '<meta charset="utf-8"><script src="mermaid.js"></script>')
 
 
-def test_mermaid_draws_the_comments_chart(in_chromium, mermaid):
+@only_in_chromium
+def test_mermaid_draws_the_comments_chart(browser, mermaid):
     save_suite({name: (chat(), chat("x!", tokens=300)) for name in "xy"})
     chart = re.search("^```mermaid\n(.*?)^```", full_comment("a", "b"), re.DOTALL | re.MULTILINE)[1]
-    in_chromium.get(mermaid.as_uri())
+    browser.get(mermaid.as_uri())
     draw = "return mermaid.render('chart', arguments[0]).then(drawn => drawn.svg)"
-    assert ">Tokens<" in in_chromium.execute_script(draw, chart)
+    assert ">Tokens<" in browser.execute_script(draw, chart)

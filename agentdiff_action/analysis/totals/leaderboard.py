@@ -220,13 +220,13 @@ def _is_unbeaten(
     shown: Mapping[str, Mapping[MeasureName, float]],
     judge: _Judge,
 ) -> bool:
-    """Return True unless another agent is at least as good in both ways, and really differs."""
+    """Return True if it has rivals, and none is as good in both ways and really differs."""
     points = {
         label: (totals["bad-runs"], totals[judge.by])
         for label, totals in shown.items()
         if "bad-runs" in totals and judge.by in totals
     }
-    if agent.label not in points or points[agent.label][0] == 1:
+    if agent.label not in points or len(points) == 1 or points[agent.label][0] == 1:
         return False
     bad_runs, spent = points[agent.label]
     as_good = {

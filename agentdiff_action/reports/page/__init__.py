@@ -1,11 +1,10 @@
 """The report as one page that loads nothing from outside.
 
-Verdicts, totals and the table of cases are plain HTML. Each case's detail travels as data, and
-the script draws it on demand.
+The verdict, the totals and the table of cases are plain HTML. Each case's runs and steps are JSON,
+which the script draws when the case is opened.
 """
 
 import base64
-import gzip
 import hashlib
 from functools import cache
 from importlib.resources import files
@@ -18,17 +17,18 @@ from msgspec import Struct
 from agentdiff_action.model.conclusion import Conclusion
 from agentdiff_action.reports.context import Origin
 from agentdiff_action.reports.escaping import printable
-from agentdiff_action.reports.page.cases import CaseTable, case_table, sort_keys
-from agentdiff_action.reports.page.detail import alerts_by_case, detail_of
+from agentdiff_action.reports.page.case_detail import CaseDetails, case_details
+from agentdiff_action.reports.page.case_table import CaseTable, case_table
+from agentdiff_action.reports.page.markup import HtmlWriter, agent_anchor
 from agentdiff_action.reports.page.overview import Overview, overview_of
-from agentdiff_action.reports.page.ranking import agent_anchor, ranking_view
-from agentdiff_action.reports.page.steps import Steps, steps_of
-from agentdiff_action.reports.page.text import Wording
+from agentdiff_action.reports.page.ranking_table import ranking_view
 from agentdiff_action.reports.wording.trends import baseline_phrase, short_commit
 
-_STYLES = ("base.css", "overview.css", "cases.css", "detail.css")
-_SCRIPTS = ("dom.js", "steps.js", "timeline.js", "table.js", "main.js")
-_MAX_PLAIN_BYTES = 200_000  # beyond this, the cases' data is compressed
+_STYLES = ("base.css", "overview.css", "ranking.css", "cases.css", "detail.css")
+_SCRIPTS = (
+    *("dom.js", "address.js", "steps.js", "timeline.js", "landmarks.js", "measures.js"),
+    *("detail.js", "list.js", "sheet.js", "main.js"),
+)
 
 
 class _Section(Struct, frozen=True, kw_only=True):
@@ -37,75 +37,56 @@ class _Section(Struct, frozen=True, kw_only=True):
     anchor: str
     overview: Overview
     table: CaseTable
-
-
-class _CasesData(Struct, frozen=True, kw_only=True):
-    """What the script knows of the cases, in the table's order. Like data together packs best."""
-
-    figures: list[list[tuple[float, float] | None]]  # A's and B's in each column, to sort by
-    cells: list[str]  # HTML, for the rows that the table leaves bare
-    details: list[str]  # HTML
-    steps: list[Steps]
+    details: CaseDetails
 
 
 def to_html(conclusion: Conclusion, origin: Origin) -> str:
-    comparison, ranking = conclusion.comparison, conclusion.ranking
-    templates = _templates()
-    sections, data = [], []
-    for each in conclusion.each_candidate:
-        anchor = agent_anchor(each.comparison.labels["b"]) if ranking else ""
-        wording = Wording(each, within=anchor)
-        table = case_table(each.comparison, wording)
-        sections.append(_Section(anchor=anchor, overview=overview_of(wording), table=table))
-        data.append(_cases_data(table, wording, templates))
-
+    """Return the whole page."""
+    history = conclusion.comparison.history
+    is_ranked = conclusion.ranking is not None
+    sections = [_section(each, origin, is_ranked=is_ranked) for each in conclusion.each_candidate]
     script = "\n" + _joined("scripts", _SCRIPTS)
-    return templates.get_template("page.html").render(
+    return _page_template().render(
         title=printable(origin.title),
         commit=short_commit(origin.commit),
-        baseline=baseline_phrase(comparison.history) if comparison.history else "",
-        ranking=ranking_view(ranking, conclusion) if ranking else None,
+        baseline=baseline_phrase(history) if history else "",
+        ranking=ranking_view(conclusion, origin),
         sections=sections,
-        data=_embedded(data),
+        data=_embedded([section.details for section in sections]),
         style=Markup(_joined("styles", _STYLES)),
         script=Markup(script),
         script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
     )
 
 
+def _section(conclusion: Conclusion, origin: Origin, *, is_ranked: bool) -> _Section:
+    anchor = agent_anchor(conclusion.comparison.labels["b"]) if is_ranked else ""
+    writer = HtmlWriter(conclusion, origin, within=anchor)
+    details = case_details(writer)
+    return _Section(
+        anchor=anchor,
+        overview=overview_of(writer, is_candidate=is_ranked),
+        table=case_table(details.cases, writer),
+        details=details,
+    )
+
+
 @cache
-def _templates() -> jinja2.Environment:
-    return jinja2.Environment(
+def _page_template() -> jinja2.Template:
+    environment = jinja2.Environment(
         loader=jinja2.PackageLoader(__name__),
         autoescape=True,
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
     )
+    return environment.get_template("page.html")
 
 
-def _cases_data(table: CaseTable, wording: Wording, templates: jinja2.Environment) -> _CasesData:
-    cells, detail = templates.get_template("cells.html"), templates.get_template("case.html")
-    outcomes = [row.outcome for row in table.rows]
-    alerts = alerts_by_case(wording)
-    return _CasesData(
-        figures=[sort_keys(outcome, table) for outcome in outcomes],
-        cells=[cells.render(row=row, table=table) if row.is_bare else "" for row in table.rows],
-        details=[
-            detail.render(case=detail_of(outcome, alerts.get(outcome.name, []), wording))
-            for outcome in outcomes
-        ],
-        steps=[steps_of(outcome) for outcome in outcomes],
-    )
-
-
-def _embedded(data: list[_CasesData]) -> Markup:
-    """JSON that cannot end its element: the data itself, or a string of it in gzip and Base64."""
-    plain = msgspec.json.encode(data)
-    if len(plain) <= _MAX_PLAIN_BYTES:
-        return Markup(plain.decode().replace("<", "\\u003c"))
-    packed = gzip.compress(plain, mtime=0)
-    return Markup(f'"{base64.b64encode(packed).decode()}"')
+def _embedded(details: list[CaseDetails]) -> Markup:
+    """Return JSON that cannot end its script element."""
+    document = msgspec.json.encode(details, enc_hook=str)  # which is how to encode Markup
+    return Markup(document.replace(b"<", rb"\u003c").decode())
 
 
 def _joined(folder: str, names: tuple[str, ...]) -> str:

@@ -20,7 +20,7 @@ class Scale(Struct, frozen=True, kw_only=True):
         return round(100 * (value - self.low) / (self.high - self.low), 1)
 
 
-class Span(Struct, frozen=True, kw_only=True):
+class Extent(Struct, frozen=True, array_like=True):
     left: float
     width: float
 
@@ -29,16 +29,16 @@ class Whisker(Struct, frozen=True, kw_only=True):
     """A change and its interval, on an axis that has no change at its middle."""
 
     point: float
-    interval: Span | None
+    interval: Extent | None
 
 
 def spanning(values: Sequence[float]) -> Scale:
     return Scale(low=min(values), high=max(values))
 
 
-def span(scale: Scale, one_end: float, other_end: float) -> Span:
+def extent(scale: Scale, one_end: float, other_end: float) -> Extent:
     left, right = sorted((scale.place(one_end), scale.place(other_end)))
-    return Span(left=left, width=round(right - left, 1))
+    return Extent(left, round(right - left, 1))
 
 
 def around_zero(estimates: Iterable[Estimate], *, at_least: float = 0) -> Scale:
@@ -48,12 +48,12 @@ def around_zero(estimates: Iterable[Estimate], *, at_least: float = 0) -> Scale:
 
 
 def whisker(estimate: Estimate, scale: Scale) -> Whisker:
-    interval = span(scale, *estimate.interval) if estimate.interval else None
+    interval = extent(scale, *estimate.interval) if estimate.interval else None
     return Whisker(point=scale.place(estimate.change), interval=interval)
 
 
 def in_logarithms(shares: Estimate) -> Estimate:
-    """So that a halving is drawn as long as a doubling."""
+    """Return the change as logarithms, so that a halving is drawn as long as a doubling."""
 
     def logarithm(share: float) -> float:
         return math.log(max(1 + share, _MIN_RATIO))
@@ -65,7 +65,7 @@ def in_logarithms(shares: Estimate) -> Estimate:
 
 
 def round_ticks(low: float, high: float) -> list[float]:
-    """About five round values, the first at or below `low` and the last at or above `high`."""
+    """Return about five round values, from at or below `low` to at or above `high`."""
     rough = (high - low) / 4
     power = 10.0 ** math.floor(math.log10(rough))
     step = next(power * factor for factor in (1, 2, 5, 10) if power * factor >= rough * 0.999)

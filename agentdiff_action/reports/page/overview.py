@@ -4,19 +4,18 @@ from markupsafe import Markup
 from msgspec import Struct
 
 from agentdiff_action.model.cases import Side
-from agentdiff_action.reports.page.causes import CauseChart, cause_chart
-from agentdiff_action.reports.page.figures import Figures
-from agentdiff_action.reports.page.text import Wording
-from agentdiff_action.reports.page.totals import (
-    PartRow,
-    TotalRow,
-    part_rows,
-    spending_rows,
-    total_rows,
+from agentdiff_action.reports.page.cause_chart import CauseChart, cause_chart
+from agentdiff_action.reports.page.markup import HtmlWriter
+from agentdiff_action.reports.page.totals_table import (
+    DrawnPart,
+    DrawnTotal,
+    drawn_parts,
+    drawn_totals,
 )
-from agentdiff_action.reports.page.trend import TrendChart, trend_charts
+from agentdiff_action.reports.page.trend_chart import TrendChart, trend_charts
+from agentdiff_action.reports.page.verdict_banner import VerdictBanner, verdict_banner
 from agentdiff_action.reports.wording.cause_sentences import finding_sentences
-from agentdiff_action.reports.wording.remark_sentences import remark_texts
+from agentdiff_action.reports.wording.remark_sentences import error_lines, remark_texts
 from agentdiff_action.reports.wording.tally import tally_sentence
 from agentdiff_action.reports.wording.total_rows import (
     sensitivity_sentence,
@@ -24,55 +23,54 @@ from agentdiff_action.reports.wording.total_rows import (
     totals_scope,
 )
 from agentdiff_action.reports.wording.trends import drifts_sentence
-from agentdiff_action.reports.wording.verdict_sentences import (
-    detail_sentences,
-    gate_sentence,
-    headline,
-)
+from agentdiff_action.reports.wording.verdict_sentences import headline
+
+_MAX_ERRORS = 10  # each is in its case too
 
 
 class Overview(Struct, frozen=True, kw_only=True):
     labels: dict[Side, str]
-    headline: Markup
+    banner: VerdictBanner
+    between_peers: bool
     tally: Markup
-    gates: list[Markup]
-    warnings: list[Markup]
-    totals: list[TotalRow]
-    about_totals: list[Markup]
-    spending: list[tuple[str, Figures]]
+    totals: list[DrawnTotal]
+    about_totals: Markup
     findings: list[Markup]
     causes: CauseChart | None
-    parts: list[PartRow]
+    parts: list[DrawnPart]
     trends: list[TrendChart]
     drifts: list[Markup]
     notes: list[Markup]
 
 
-def overview_of(wording: Wording) -> Overview:
-    conclusion, comparison = wording.conclusion, wording.comparison
-    quoting, paragraphs = wording.quoting, wording.paragraphs
+def overview_of(writer: HtmlWriter, *, is_candidate: bool) -> Overview:
+    conclusion, comparison, quoting = writer.conclusion, writer.comparison, writer.quoting
     history = comparison.history
+    is_estimate = bool(comparison.estimated_cases)
+    about_totals = [spending_sentence(comparison)]
+    if not comparison.compares_effort:  # else each row says which cases it covers
+        about_totals.append(totals_scope(comparison))
+    if conclusion.is_quiet:
+        about_totals.append(sensitivity_sentence(comparison))
+    told = headline(conclusion, quoting).causes
+    is_advised = conclusion.verdict == "fail" and not conclusion.waiver
+    # Without a finding the causes only share out the noise, and a chart would blame them.
+    causes = comparison.causes if conclusion.findings else ()
+    chart = cause_chart(causes, writer, is_estimate=is_estimate)
+    errors = error_lines(conclusion.cases, quoting)[:_MAX_ERRORS]
     return Overview(
-        labels=wording.labels,
-        headline=wording.prose(headline(conclusion, quoting).text),
-        tally=wording.prose(tally_sentence(comparison, quoting)),
-        gates=gate_sentences(wording),
-        warnings=paragraphs(detail_sentences(conclusion, quoting)),
-        totals=total_rows(comparison),
-        about_totals=paragraphs([totals_scope(comparison), sensitivity_sentence(comparison)]),
-        spending=spending_rows(comparison)
-        if comparison.has_repeats or spending_sentence(comparison)
-        else [],
-        findings=paragraphs(finding_sentences(conclusion, quoting)),
-        # Without a finding the causes only share out the noise, and a chart would blame them.
-        causes=cause_chart(comparison.causes, wording) if comparison.findings else None,
-        parts=part_rows(comparison, wording),
-        trends=trend_charts(history),
-        drifts=paragraphs([drifts_sentence(history)] if history else []),
-        notes=paragraphs(remark_texts(conclusion.notes, comparison, quoting)),
+        labels=writer.labels,
+        banner=verdict_banner(writer, is_candidate=is_candidate),
+        between_peers=conclusion.between_peers,
+        tally=writer.prose(tally_sentence(comparison, quoting)),
+        totals=drawn_totals(conclusion),
+        about_totals=writer.prose("" if is_estimate else " ".join(filter(None, about_totals))),
+        findings=writer.paragraphs(
+            finding_sentences(conclusion, quoting, told, is_advised=is_advised)
+        ),
+        causes=chart if chart and len(chart.rows) > 1 else None,  # one bar only repeats its finding
+        parts=drawn_parts(writer),
+        trends=trend_charts(comparison),
+        drifts=writer.paragraphs([drifts_sentence(history)] if history else []),
+        notes=writer.paragraphs([*errors, *remark_texts(conclusion.notes, comparison, quoting)]),
     )
-
-
-def gate_sentences(wording: Wording) -> list[Markup]:
-    tripped = wording.conclusion.tripped
-    return wording.paragraphs(gate_sentence(gate, wording.quoting) for gate in tripped)

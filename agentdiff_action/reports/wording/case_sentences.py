@@ -7,7 +7,14 @@ from agentdiff_action.model.comparison import Comparison
 from agentdiff_action.model.measures import DIMENSIONS
 from agentdiff_action.model.outcome import Forfeit, Lead, Outcome, SideResult, Surplus
 from agentdiff_action.reports.escaping import Quoting
-from agentdiff_action.reports.wording.phrases import counted, duration, listing, percent, times
+from agentdiff_action.reports.wording.phrases import (
+    counted,
+    duration,
+    listing,
+    number,
+    percent,
+    times,
+)
 from agentdiff_action.reports.wording.remark_sentences import error_sentences
 
 _TOOLS_NAMED = 3
@@ -34,7 +41,12 @@ def outcome_sentences(outcome: Outcome, quoting: Quoting) -> list[str]:
     if outcome.winner is None:
         lacking = quoting.side("b" if outcome.a else "a")
         return [f"{lacking} has no trace of this name: the case is new, gone or renamed."]
-    return [why(outcome, quoting) or _why_tied(outcome, quoting)]
+    if outcome.source != "live":
+        return [_why_not_run(outcome, quoting)]
+    said = why(outcome, quoting) or _why_tied(outcome, quoting)
+    if outcome.focus and not outcome.decided_by_bad_runs:
+        return [f"In the typical runs: {said}"]
+    return [said, *_tokens_of_failures(outcome, quoting)]
 
 
 def unscored_reason(outcome: Outcome, quoting: Quoting) -> str:
@@ -59,6 +71,31 @@ def bad_runs_reason(outcome: Outcome, quoting: Quoting, *, opens_sentence: bool 
         f"{quoting.subject(side) if opens_sentence and not place else quoting.side(side)} {clause}"
         for place, (side, clause) in enumerate(clauses.items())
     )
+
+
+def _why_not_run(outcome: Outcome, quoting: Quoting) -> str:
+    a, b = quoting.side("a"), quoting.side("b")
+    if outcome.source == "unchanged":
+        return f"Unchanged: {b} sent the same requests, so it has the figures of {a}'s runs."
+    return (
+        f"Estimated: the tokens and cost of {b} can only be worked out from the sizes of its "
+        "requests. How the model would now behave is not known."
+    )
+
+
+def _tokens_of_failures(outcome: Outcome, quoting: Quoting) -> list[str]:
+    """Return a sentence on the tokens if both sides failed every run, as no total counts them."""
+    sides = outcome.scored_sides
+    if sides is None or any(side.good for side in sides):
+        return []
+    a, b = (side.figures["tokens"] for side in sides)
+    if a is None or b is None:
+        return []
+    if a == b:
+        return [f"Each used {counted(a, 'token')} before it failed."]
+    difference = counted(abs(b - a), "more token" if b > a else "fewer token")
+    figures = f"{number(a)} → {number(b)}"
+    return [f"{quoting.subject('b')} used {difference} before it failed ({figures})."]
 
 
 def _what_went_wrong(result: SideResult) -> str:

@@ -37,8 +37,21 @@ def _agents(labels: list[str], quoting: Quoting) -> str:
 
 
 def ranking_measures(ranking: Ranking) -> list[MeasureName]:
-    """Those that some agent has a total for, other than 0."""
+    """Return the measures that some agent has a total for, other than 0."""
     return [name for name in BY_IMPORTANCE if any(s.totals.get(name) for s in ranking.standings)]
+
+
+def coverage_sentence(ranking: Ranking) -> str:
+    """Return which totals leave out some of the cases that all agents have. Empty if none does."""
+    nouns_by_cases: dict[int, list[str]] = {}
+    for name in ranking_measures(ranking):
+        if (covered := ranking.cases_by_measure.get(name, ranking.cases)) < ranking.cases:
+            nouns_by_cases.setdefault(covered, []).append(noun_of(name))
+    clauses = [
+        f"{listing(nouns)} in {covered:,} of the {ranking.cases:,} cases"
+        for covered, nouns in nouns_by_cases.items()
+    ]
+    return f"The table counts {listing(clauses, ', and ')}." if clauses else ""
 
 
 def ranking_scope(ranking: Ranking, quoting: Quoting) -> str:
@@ -46,7 +59,10 @@ def ranking_scope(ranking: Ranking, quoting: Quoting) -> str:
         return "Each candidate is still compared with the baseline, on the cases that both have."
     counting = " of all runs, bad ones too" if ranking.of_all_runs else ""
     covered = ranking.cases_by_measure.get(ranking.by, ranking.cases)
-    where = f" in the {covered:,} of them that all passed" if covered < ranking.cases else ""
+    which = "where each has a run" if ranking.of_all_runs else "where each has a good run"
+    where = (
+        f" in the {covered:,} of them {which} that records it" if covered < ranking.cases else ""
+    )
     scope = (
         f"Ranked by fewest bad runs in the {counted(ranking.cases, 'case')} that all have, then by "
         f"{noun_of(ranking.by)}{counting}{where}. Agents that the test cannot tell apart share a "

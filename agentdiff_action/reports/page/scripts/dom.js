@@ -8,6 +8,28 @@ function element(tag, className, ...children) {
   return node;
 }
 
+/** For the report's own HTML, in which every name was escaped when the page was written. */
+function fromHtml(tag, className, html) {
+  const node = element(tag, className);
+  node.innerHTML = html;
+  return node;
+}
+
+function sideName(side, labels) {
+  return element("span", `side ${side}`, labels[side]);
+}
+
+function rowHeader(...children) {
+  const header = element("th", "", ...children);
+  header.scope = "row";
+  return header;
+}
+
+function table(className, headers, rows) {
+  const head = element("thead", "", element("tr", "", ...headers));
+  return element("table", className, head, element("tbody", "", ...rows));
+}
+
 function button(className, onClick, ...children) {
   const node = element("button", className, ...children);
   node.type = "button";
@@ -35,4 +57,16 @@ function duration(milliseconds) {
 /** Math.max takes its values as arguments, and a long run has too many for that. */
 function largest(values) {
   return values.reduce((most, value) => Math.max(most, value ?? 0), 0);
+}
+
+/** The first item with the highest score above 0, if there is one. */
+function highest(items, score) {
+  const most = largest(items.map(score));
+  return most > 0 ? items.find((item) => score(item) === most) : undefined;
+}
+
+/** Applies a function to the values of an object whose keys are the sides. */
+function mapSides(bySide, change) {
+  const changed = Object.entries(bySide).map(([side, each]) => [side, change(each, side)]);
+  return Object.fromEntries(changed);
 }

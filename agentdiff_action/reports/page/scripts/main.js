@@ -1,139 +1,104 @@
-// The address says what is open: a case, or one candidate's comparison.
+// The page shows what its address says, and every choice of the reader's changes the address.
 
-const sheet = document.querySelector("dialog");
-const sheetButton = (name) => sheet.querySelector(`button[name="${name}"]`);
-let openCase = null;
-
-/** A large page holds its data as a string of gzip in Base64. */
-async function readData() {
-  const data = JSON.parse(document.getElementById("data").textContent);
-  if (typeof data !== "string") return data;
-  const bytes = Uint8Array.from(atob(data), (character) => character.charCodeAt(0));
-  return new Response(new Response(bytes).body.pipeThrough(new DecompressionStream("gzip"))).json();
-}
-
-function drawDetail(container, item) {
-  container.innerHTML = item.detail; // our own template's, which has escaped every name
-  const table = container.querySelector("table.steps");
-  if (!table) return;
-  const [paths, labels] = [{}, {}];
-  for (const header of table.tHead.rows[0].cells) {
-    const side = header.dataset.side;
-    paths[side] = unpackPath(item.steps[side], item.steps.names);
-    labels[side] = header.textContent;
-  }
-  const goTo = drawSteps(table, paths, item.steps.stretches);
-  drawTimelines(container.querySelector(".timelines"), paths, labels, goTo);
-  for (const landmark of container.querySelectorAll(".landmarks button")) {
-    const { side, place } = landmark.dataset;
-    landmark.addEventListener("click", () => goTo(side, Number(place)));
-  }
-}
-
-function neighbour(item, offset) {
-  const shown = item.table.shown;
-  return item.row.hidden ? undefined : shown[shown.indexOf(item) + offset];
-}
-
-function showCase(item) {
-  openCase = item;
-  sheet.querySelector("h2").textContent = item.name;
-  sheet.querySelector(".tags").replaceChildren(...item.tags.map((tag) => tag.cloneNode(true)));
-  sheetButton("previous").disabled = !neighbour(item, -1);
-  sheetButton("next").disabled = !neighbour(item, 1);
-  sheetButton("copy").textContent = "Copy link";
-  const detail = sheet.querySelector(".detail");
-  drawDetail(detail, item);
-  if (!sheet.open) sheet.showModal();
-  detail.scrollTop = 0;
-  detail.focus();
-}
-
-function showNeighbour(offset) {
-  const item = neighbour(openCase, offset);
-  if (!item) return;
-  history.replaceState(history.state, "", item.link.hash);
-  showCase(item);
-}
-
-function showComparison(article) {
-  for (const other of document.querySelectorAll(".comparison")) other.hidden = other !== article;
-  for (const link of document.querySelectorAll(".candidates a")) {
-    link.setAttribute("aria-current", link.hash === `#${article.id}`);
-  }
-}
-
-/** Chat and mail programs may percent-encode an anchor's punctuation. */
-function addressedAnchor() {
-  return location.hash.slice(1).replace(/%[2-7][0-9a-f]/gi, decodeURIComponent);
-}
-
-function followAddress(cases) {
-  const anchor = addressedAnchor();
-  const target = document.getElementById(anchor);
-  const article = target?.closest(".comparison");
-  if (article) showComparison(article);
-  if (cases.has(anchor)) return showCase(cases.get(anchor));
-  sheet.close();
-  if (target === article && article) document.querySelector(".candidates").scrollIntoView();
-  else target?.scrollIntoView();
-}
-
-function listenToSheet() {
-  sheetButton("previous").addEventListener("click", () => showNeighbour(-1));
-  sheetButton("next").addEventListener("click", () => showNeighbour(1));
-  sheetButton("close").addEventListener("click", () => sheet.close());
-  sheetButton("copy").hidden = !navigator.clipboard; // there is none over plain HTTP
-  sheetButton("copy").addEventListener("click", async () => {
-    await navigator.clipboard.writeText(location.href);
-    sheetButton("copy").textContent = "Copied";
-  });
-  sheet.addEventListener("keydown", (event) => {
-    if (event.ctrlKey || event.metaKey || event.altKey) return;
-    if (event.key === "j") showNeighbour(1);
-    if (event.key === "k") showNeighbour(-1);
-  });
-  sheet.addEventListener("click", (event) => {
-    if (event.target === sheet) sheet.close(); // the backdrop
-  });
-  sheet.addEventListener("close", () => {
-    if (sheet.open) return; // another case has been opened since
-    if (addressedAnchor() === openCase.row.id) {
-      const address = new URL(location.href);
-      address.hash = openCase.row.closest(".comparison").id;
-      history.replaceState(history.state, "", address);
-    }
-    openCase.table.focus(openCase);
-  });
-}
-
-/** A link to a case opens it without scrolling to its row, so that the reader's place is kept. */
-function listenToLinks(cases) {
-  document.querySelector("main").addEventListener("click", (event) => {
-    const link = event.target.closest("a");
-    const opensElsewhere = event.ctrlKey || event.metaKey || event.shiftKey;
-    if (!link || opensElsewhere || !cases.has(link.hash.slice(1))) return;
-    event.preventDefault();
-    // All cases share one entry in the history, so Back closes a case and does not pile up.
-    if (history.state === "case") history.replaceState("case", "", link.hash);
-    else history.pushState("case", "", link.hash);
-    followAddress(cases);
-  });
-  addEventListener("hashchange", () => followAddress(cases));
-}
-
-const data = await readData();
-const cases = new Map();
-document.querySelectorAll("section.cases").forEach((section, place) => {
-  const table = new CaseTable(section, data[place]);
-  for (const item of table.cases) cases.set(item.row.id, item);
-  if (table.cases.length === 1) {
-    drawDetail(section.appendChild(element("div", "detail")), table.cases[0]);
-  }
+const data = JSON.parse(document.getElementById("data").textContent);
+const notice = document.querySelector(".missing");
+const comparisons = [...document.querySelectorAll(".comparison")].map(comparisonOf);
+const bestCandidate = document.querySelector(".candidates [aria-current]")?.hash.slice(1);
+const defaultComparison =
+  comparisons.find((each) => each.anchor === bestCandidate) ?? comparisons[0];
+const sheet = new CaseSheet(document.querySelector("dialog"), {
+  case: (item) => go(withAnchor(item.row.id)),
+  run: openRun,
+  close: leaveCase,
 });
-const firstCandidate = document.querySelector(".candidates [aria-current]");
-if (firstCandidate) showComparison(document.getElementById(firstCandidate.hash.slice(1)));
-listenToSheet();
-listenToLinks(cases);
-followAddress(cases);
+let address = parseAddress(location.hash);
+
+function comparisonOf(article, place) {
+  const section = article.querySelector(".cases");
+  const list = new CaseList(section, data[place], (options) => go({ anchor: article.id, options }));
+  const isLone = list.cases.length === 1;
+  const container = isLone && section.appendChild(element("div", "detail"));
+  const loneCase = isLone ? new CaseView(container, list.cases[0], openRun) : null;
+  return { article, anchor: article.id, list, loneCase };
+}
+
+/** What an anchor names. With several candidates, it opens with one's own, as in agent-x+case-y. */
+function resolve(anchor) {
+  const [first, rest = ""] = anchor.split("+");
+  const named = comparisons.find((each) => each.anchor && each.anchor === first);
+  const comparison = named ?? defaultComparison;
+  const wanted = named ? rest : anchor;
+  const id = [comparison.anchor, wanted].filter(Boolean).join("+");
+  const { cases } = comparison.list;
+  const item =
+    cases.find((each) => each.row.id === id) ??
+    cases.find((each) => each.detail.former_anchor === id);
+  const [, kind, name] = (!item && wanted.match(/^(case|agent)-([^+~]*)/)) || [];
+  return { comparison, item, missing: kind ? `This report has no ${kind} “${name}”.` : "" };
+}
+
+function show() {
+  const { comparison, item, missing } = resolve(address.anchor);
+  for (const each of comparisons) each.article.hidden = each !== comparison;
+  for (const link of document.querySelectorAll(".candidates a")) {
+    link.setAttribute("aria-current", link.hash === `#${comparison.anchor}`);
+  }
+  notice.textContent = missing && `${missing} It may have been renamed or removed.`;
+  notice.hidden = !missing;
+  comparison.list.show(address.options);
+  comparison.loneCase?.show(address.options.run);
+  if (item) sheet.show(item, address.options.run);
+  else sheet.dialog.close();
+}
+
+/** Brings what the address names into view. A case opens over the page, which stays where it is. */
+function scrollToAnchor() {
+  if (sheet.dialog.open) return;
+  const target = notice.hidden ? document.getElementById(address.anchor) : notice;
+  const isCandidate = target?.matches(".comparison");
+  (isCandidate ? document.querySelector(".candidates") : target)?.scrollIntoView();
+}
+
+function go(next) {
+  address = next;
+  show();
+  history.replaceState(history.state, "", hashOf(address));
+}
+
+/** The address of something else on the page, under the same sort and filters. */
+function withAnchor(anchor) {
+  return { anchor, options: { ...address.options, run: "" } };
+}
+
+function openRun(run) {
+  go({ ...address, options: { ...address.options, run } });
+}
+
+function leaveCase(item) {
+  const shown = resolve(address.anchor);
+  if (shown.item === item) go(withAnchor(shown.comparison.anchor));
+  if (!shown.missing && shown.comparison.list === item.list) item.list.focus(item);
+}
+
+function followLink(event) {
+  const href = event.target.closest("a")?.getAttribute("href");
+  if (!href?.startsWith("#") || event.ctrlKey || event.metaKey || event.shiftKey) return;
+  event.preventDefault();
+  const next = withAnchor(parseAddress(href).anchor);
+  // All cases share one entry in the history, so Back closes a case and they do not pile up.
+  const state = resolve(next.anchor).item ? "case" : null;
+  if (state !== "case" || history.state !== "case") history.pushState(state, "");
+  go(next);
+  scrollToAnchor();
+}
+
+document.addEventListener("click", followLink);
+addEventListener("hashchange", () => {
+  const wasInCase = sheet.dialog.open;
+  address = parseAddress(location.hash);
+  show();
+  if (!wasInCase || !notice.hidden) scrollToAnchor();
+});
+show();
+scrollToAnchor();
 document.body.classList.add("ready");

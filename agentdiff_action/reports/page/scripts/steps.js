@@ -1,67 +1,64 @@
 // A case's steps, side by side. Only the rows on show are in the document.
 
-// As in steps.py.
-const TRAITS = { model: 1, failed: 2, repeat: 4, tokensChanged: 8, timeChanged: 16 };
 const ROWS_AT_ONCE = 200;
 const ROWS_OF_CONTEXT = 2;
 const SHORTEST_FOLD = 4;
+// A matched step stays out of the folds if it takes this many times what its partner does.
+const MUCH_MORE_TOKENS = 1.1;
+const MUCH_MORE_TIME = 2;
+const MIN_TIME_NOTICED_MS = 1000;
 
-function unpackPath(columns, names) {
-  let [lastEndMs, lastTokens] = [0, 0];
-  return columns.names.map((name, place) => {
-    const has = (trait) => (columns.traits[place] & trait) !== 0;
-    const durationMs = columns.durations_ms[place];
-    let startMs = null;
-    if (durationMs !== null) {
-      startMs = lastEndMs + columns.waits_ms[place];
-      lastEndMs = startMs + durationMs;
-    }
-    const rise = columns.token_rises[place];
-    lastTokens += rise ?? 0;
-    let mark = "";
-    if (has(TRAITS.repeat)) mark = "repeat";
-    if (has(TRAITS.failed)) mark = "failed";
-    return {
-      place,
-      name: names[name],
-      isModel: has(TRAITS.model),
-      mark,
-      tokensChanged: has(TRAITS.tokensChanged),
-      timeChanged: has(TRAITS.timeChanged),
-      tokens: rise === null ? null : lastTokens,
-      output: columns.output[place],
-      cached: columns.cached[place],
-      startMs,
-      durationMs,
-    };
+/** A run's steps as objects. The order of a row's fields is that of StepRow in run_detail.py. */
+function stepsOf(run, names) {
+  const steps = run.steps.map((row, place) => {
+    const [nameIndex, startMs, durationMs, tokens = null, output, cached] = row;
+    const [kind, name] = names[nameIndex];
+    return { place, name, isModel: kind === "model", startMs, durationMs, tokens, output, cached };
   });
+  for (const place of run.repeats) steps[place].mark = "repeat";
+  for (const place of run.failed) steps[place].mark = "failed";
+  return steps;
 }
 
 /** Where the paths differ, what one side did stands beside what the other did instead. */
-function pairUp(paths, stretches) {
+function pairUp(paths, matches) {
   const [a, b] = [paths.a ?? [], paths.b ?? []];
-  const isAligned = stretches.length > 0;
   const rows = [];
   let [inA, inB] = [0, 0];
-  for (const [equal, lengthA, lengthB] of isAligned ? stretches : [[0, a.length, b.length]]) {
-    for (let offset = 0; offset < Math.max(lengthA, lengthB); offset++) {
-      rows.push({
-        a: offset < lengthA ? a[inA + offset] : null,
-        b: offset < lengthB ? b[inB + offset] : null,
-        isEqual: equal === 1,
-        differs: isAligned && equal === 0,
-        isShown: false,
-      });
+  const addRowsUpTo = (endA, endB, isEqual) => {
+    const differs = matches !== null && !isEqual;
+    while (inA < endA || inB < endB) {
+      const steps = { a: inA < endA ? a[inA++] : null, b: inB < endB ? b[inB++] : null };
+      rows.push({ ...steps, isEqual, differs, isShown: false });
     }
-    inA += lengthA;
-    inB += lengthB;
+  };
+  for (const [startA, startB, length] of matches ?? []) {
+    addRowsUpTo(startA, startB, false);
+    addRowsUpTo(startA + length, startB + length, true);
   }
+  addRowsUpTo(a.length, b.length, false);
   return rows;
 }
 
+/** What B's step adds to its partner's tokens. It is 0 unless they differ much. */
+function tokensAdded({ a, b, isEqual }) {
+  if (!isEqual || a.tokens === null || b.tokens === null) return 0;
+  const differMuch = Math.max(a.tokens, b.tokens) > Math.min(a.tokens, b.tokens) * MUCH_MORE_TOKENS;
+  return differMuch ? b.tokens - a.tokens : 0;
+}
+
+function timesDifferMuch({ a, b }) {
+  if (a.durationMs === null || b.durationMs === null) return false;
+  const [shorter, longer] = [a.durationMs, b.durationMs].sort((one, other) => one - other);
+  return longer > shorter * MUCH_MORE_TIME && longer - shorter >= MIN_TIME_NOTICED_MS;
+}
+
 function isQuiet(row) {
-  if (!row.isEqual) return false;
-  return !(row.a.mark || row.b.mark || row.b.tokensChanged || row.b.timeChanged);
+  return row.isEqual && !(row.a.mark || row.b.mark || tokensAdded(row) || timesDifferMuch(row));
+}
+
+function hasFailure(row) {
+  return row.a?.mark === "failed" || row.b?.mark === "failed";
 }
 
 /** Stretches of neighbouring rows for which `test` gives the same answer. */
@@ -97,8 +94,8 @@ function stepFacts(step) {
   return facts.join(" · ");
 }
 
-function tokenChange(row) {
-  const added = row.b.tokens - row.a.tokens;
+function tokenChange(added) {
+  if (added === 0) return null;
   if (added > 0) return element("span", "change worse", `+${number(added)}`);
   return element("span", "change better", number(added));
 }
@@ -115,7 +112,7 @@ function stepCell(row, side, mostTokens) {
   );
   const line = element("div", "step", element("small", "place", number(step.place + 1)), name);
   if (step.tokens !== null) {
-    const change = step.tokensChanged && tokenChange(row);
+    const change = side === "b" && tokenChange(tokensAdded(row));
     const tokens = element("span", "tokens", change, element("span", "", number(step.tokens)));
     tokens.title = "tokens";
     tokens.style.setProperty("--share", `${(100 * step.tokens) / (mostTokens || 1)}%`);
@@ -125,9 +122,8 @@ function stepCell(row, side, mostTokens) {
 }
 
 /** Fills the table, and returns a function that goes to a step. */
-function drawSteps(table, paths, stretches) {
+function drawSteps(stepTable, paths, rows) {
   const sides = Object.keys(paths);
-  const rows = pairUp(paths, stretches);
   const mostTokens = largest(sides.flatMap((side) => paths[side].map((step) => step.tokens)));
 
   function stepRow(row) {
@@ -152,7 +148,8 @@ function drawSteps(table, paths, stretches) {
     const nodes = stretchesBy(rows, (row) => row.isShown).flatMap((stretch) =>
       stretch.answer ? stretch.rows.map(stepRow) : [foldRow(stretch.rows)],
     );
-    table.tBodies[0].replaceChildren(...nodes);
+    stepTable.tBodies[0].replaceChildren();
+    for (const node of nodes) stepTable.tBodies[0].append(node);
   }
 
   function focusRow(row, options) {
@@ -160,8 +157,8 @@ function drawSteps(table, paths, stretches) {
     row.node.focus(options);
   }
 
+  for (const row of rows) row.isShown = hasFailure(row); // however far down it is
   show(notable(rows));
-  if (rows.length === 0) table.replaceWith(element("p", "soft", "No step is recorded."));
 
   return function goTo(side, place) {
     const found = rows.findIndex((row) => row[side]?.place === place);

@@ -1,6 +1,6 @@
 // Each side's steps against the clock, on one scale.
 
-const MOST_LANES = 8;
+const MAX_LANES = 8;
 const FINEST_SHARE = 1 / 500; // of the scale: the steps within so short a time are drawn as one
 
 /** Steps that overlap in time go in lanes beneath each other. */
@@ -8,7 +8,7 @@ function lanesOf(steps, scaleMs) {
   const lanes = [];
   for (const step of steps) {
     const isFree = (lane) => lane.endMs <= step.startMs + scaleMs / 1000;
-    if (!lanes.some(isFree) && lanes.length < MOST_LANES) lanes.push({ endMs: 0, steps: [] });
+    if (!lanes.some(isFree) && lanes.length < MAX_LANES) lanes.push({ endMs: 0, steps: [] });
     const freeLane = lanes.find(isFree);
     const lane = freeLane ?? lanes.at(-1);
     lane.endMs = step.startMs + step.durationMs;
@@ -23,7 +23,7 @@ function lanesOf(steps, scaleMs) {
 }
 
 function timelineBar(step, firstMs, scaleMs, onClick) {
-  const bar = element("i", `${step.isModel ? "model" : "tool"} ${step.mark}`);
+  const bar = element("i", `${step.isModel ? "model" : "tool"} ${step.mark ?? ""}`);
   bar.style.left = `${(100 * (step.startMs - firstMs)) / scaleMs}%`;
   bar.style.width = `${(100 * step.durationMs) / scaleMs}%`;
   bar.title = `${step.place + 1}. ${stepTitle(step)}, ${duration(step.durationMs)}`;
@@ -31,7 +31,8 @@ function timelineBar(step, firstMs, scaleMs, onClick) {
   return bar;
 }
 
-function drawTimelines(container, paths, labels, goTo) {
+function timelinesOf(paths, labels, goTo) {
+  const container = element("div", "timelines");
   const timelines = [];
   for (const [side, path] of Object.entries(paths)) {
     const steps = path.filter((step) => step.startMs !== null);
@@ -50,4 +51,5 @@ function drawTimelines(container, paths, labels, goTo) {
     const caption = `${labels[side]}: ${duration(lengthMs)} from first step to last${key}`;
     container.append(element("figure", side, element("figcaption", "soft", caption), ...lanes));
   }
+  return container;
 }
