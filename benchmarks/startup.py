@@ -64,7 +64,7 @@ def seconds_of(command, folder, environment):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--rounds", type=int, default=5)
+    parser.add_argument("--rounds", type=int, default=3)
     rounds = parser.parse_args().rounds
     setups = {
         "1.0.0": (copy_released, {}),

@@ -71,6 +71,14 @@ def only_loopback():
     assert [name for _, name in socket.if_nameindex() if name.startswith(("eth", "en", "wl"))] == []
 
 
+@pytest.fixture(scope="module", autouse=True)
+def no_stale_images():
+    """act would reuse the image that it built for an earlier state of the code."""
+    stale = ["podman", "images", "--quiet", "--filter", "reference=act-*"]
+    for image in subprocess.check_output(stale, text=True).split():
+        subprocess.run(["podman", "rmi", "--force", image], capture_output=True)
+
+
 @contextmanager
 def serving(command, family, address, **options):
     with subprocess.Popen(command, stdout=subprocess.DEVNULL, **options) as server:
@@ -146,10 +154,6 @@ def act():
             output = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
             return subprocess.run(command, env=environment, **output)
 
-        # act would reuse the image that it built for an earlier state of the code.
-        stale = ["podman", "images", "--quiet", "--filter", "reference=act-*"]
-        for image in subprocess.check_output(stale, text=True).split():
-            subprocess.run(["podman", "rmi", "--force", image], capture_output=True)
         service = ["podman", "system", "service", "--time=0", f"unix://{address}"]
         with serving(service, socket.AF_UNIX, address):
             yield run

@@ -138,7 +138,7 @@ WITH_NO_KEY = {
     "loop": keyless("inconclusive", changes.loop, names=(KEY,)),
     "crash": keyless("fail", changes.crash, names=("refund", "KeyError")),
     "moved-tests": keyless("pass", changes.moved_tests, names=("moved|renamed",)),
-    "new-tests": keyless("pass", changes.new_tests, names=(r"\bnew\b|only",)),
+    "new-tests": keyless("inconclusive", changes.new_tests, names=(KEY,)),
     "moved-tests-and-longer-prompt": keyless(
         "fail", changes.moved_tests, changes.longer_prompt, names=(PROMPT, ESTIMATE)
     ),
