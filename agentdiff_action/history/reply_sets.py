@@ -17,7 +17,7 @@ from agentdiff_action.history import HistoryError, layout
 from agentdiff_action.history.baseline import WriteTarget
 from agentdiff_action.history.data_branch import GitReader, read_data_branch
 from agentdiff_action.history.reply_files import SUFFIX, files_in
-from agentdiff_action.history.taking_turns import Change, commit_in_turn, explain
+from agentdiff_action.history.taking_turns import PlannedCommit, commit_in_turn, explain
 
 _KEPT_COMMITS = 5
 _OWN_NAME = re.compile(rf"[0-9a-f]{{32}}\{SUFFIX}")
@@ -55,10 +55,12 @@ def store_replies(client: Client, target: WriteTarget, replies: Iterable[bytes])
     reference = prefix + target.commit
     files = {hashlib.sha256(data).hexdigest()[:32] + SUFFIX: data for data in replies}
 
-    def change_at(tip: str | None) -> Change:
+    def change_at(tip: str | None) -> PlannedCommit:
         tree = git.read_tree(tip) if tip else None
         stored = tree.entries if tree else {}
-        return Change(tree, {name: data for name, data in files.items() if name not in stored})
+        return PlannedCommit(
+            tree, {name: data for name, data in files.items() if name not in stored}
+        )
 
     try:
         existing = git.list_references(prefix)

@@ -15,7 +15,7 @@ from agentdiff_action.history.admission import UnfitRecordingError, not_yet_stor
 from agentdiff_action.history.baseline import WriteTarget
 from agentdiff_action.history.data_branch import DataBranch, read_data_branch
 from agentdiff_action.history.reply_sets import replies_in, store_replies
-from agentdiff_action.history.taking_turns import Change, commit_in_turn, explain
+from agentdiff_action.history.taking_turns import PlannedCommit, commit_in_turn, explain
 from agentdiff_action.model.history import StoredHistory
 from agentdiff_action.model.run import Run
 
@@ -63,7 +63,7 @@ def _store_runs(client: Client, target: WriteTarget, runs: Sequence[Run]) -> _Co
     git, loaded = GitData(client), target.data
     counts = _Counts(0, 0)
 
-    def change_at(tip: str | None) -> Change:
+    def change_at(tip: str | None) -> PlannedCommit:
         nonlocal counts
         data = loaded
         if tip != loaded.tip:
@@ -72,7 +72,7 @@ def _store_runs(client: Client, target: WriteTarget, runs: Sequence[Run]) -> _Co
         new = not_yet_stored(runs, stored)
         # With nothing new after an attempt, that attempt landed and its reply was lost.
         counts = _Counts(len(new) or counts.added, len(stored) + len(new))
-        return Change(data.tree, _files(data, target, [*stored, *new]) if new else {})
+        return PlannedCommit(data.tree, _files(data, target, [*stored, *new]) if new else {})
 
     reference = f"heads/{loaded.branch}"
     message = f"Store runs of {target.commit[:12]} [skip ci]\n"

@@ -34,7 +34,7 @@ _NAMES_A_RULE = re.compile(
 )
 
 
-class Change(NamedTuple):
+class PlannedCommit(NamedTuple):
     parent: Tree | None
     files: Mapping[str, str | bytes]  # none, if the parent already has all that is to be stored
 
@@ -43,7 +43,7 @@ def commit_in_turn(
     git: GitData,
     reference: str,
     tip: str | None,
-    change_at: Callable[[str | None], Change],
+    change_at: Callable[[str | None], PlannedCommit],
     message: str,
 ) -> None:
     """Commit a change to a reference that was last seen at `tip`.

@@ -12,8 +12,8 @@ from agentdiff_action.model.run import Run
 from agentdiff_action.recorder.closing import models_of, say, say_closing, say_notes
 from agentdiff_action.recorder.execution import Execution
 from agentdiff_action.recorder.process import catching_signals
-from agentdiff_action.recorder.replay.baseline import ReplayBaseline, load_baseline
 from agentdiff_action.recorder.replay.live import LiveRepeats
+from agentdiff_action.recorder.replay.takes import ReplayBaseline, load_baseline
 from agentdiff_action.recorder.session import Session
 from agentdiff_action.reports.escaping import printable
 from agentdiff_action.reports.wording.phrases import counted

@@ -14,10 +14,10 @@ from agentdiff_action.analysis.estimates.runs import (
 )
 from agentdiff_action.analysis.estimates.usage import Prompt, parts_of
 from agentdiff_action.model.run import RequestSizes, Run, Step
-from agentdiff_action.recorder.replay.baseline import Take
 from agentdiff_action.recorder.replay.playback import Sent
 from agentdiff_action.recorder.replay.sorting import Replay, ending_of
 from agentdiff_action.recorder.replay.store import Fingerprint
+from agentdiff_action.recorder.replay.takes import Take
 
 
 def estimated_runs(case: str, replays: Sequence[Replay], reason: Reason) -> Iterator[Run]:

@@ -8,7 +8,7 @@ from agentdiff_action.providers.exchange import Exchange
 from agentdiff_action.recorder.closing import say
 from agentdiff_action.recorder.execution import Execution
 from agentdiff_action.recorder.hooks import Answer, Answerer, Attempt, Hooks, Observer
-from agentdiff_action.recorder.replay import spending
+from agentdiff_action.recorder.replay import cost_limit
 from agentdiff_action.recorder.replay.addresses import is_for_provider
 from agentdiff_action.recorder.replay.fingerprints import Fingerprinter
 from agentdiff_action.recorder.replay.keeping import ReplyKeeper
@@ -24,7 +24,7 @@ class LiveRepeats:
     def __init__(self, session: Session) -> None:
         self._session = session
         settings = session.settings
-        self._limit = spending.SpendingLimit(settings.max_cost) if settings.max_cost else None
+        self._limit = cost_limit.SpendingLimit(settings.max_cost) if settings.max_cost else None
         self._fingerprinter = Fingerprinter() if settings.store_replies else None
         self._keeper: ReplyKeeper | None = None
         self.executions: list[Execution] = []
@@ -66,8 +66,8 @@ class LiveRepeats:
         for model in sorted(limit.unpriced_models):
             say(
                 f"Warning: {printable(model)!r} has no list price, so max-cost counted "
-                f"${spending.ASSUMED_INPUT_USD_PER_MILLION} for a million input tokens, and "
-                f"${spending.ASSUMED_OUTPUT_USD_PER_MILLION} for a million output tokens."
+                f"${cost_limit.ASSUMED_INPUT_USD_PER_MILLION} for a million input tokens, and "
+                f"${cost_limit.ASSUMED_OUTPUT_USD_PER_MILLION} for a million output tokens."
             )
         if limit.has_refused or (limit.is_reached and len(self.executions) < settings.repeat):
             say(

@@ -14,12 +14,12 @@ from agentdiff_action.recorder.execution import Execution
 from agentdiff_action.recorder.hooks import Hooks
 from agentdiff_action.recorder.replay import keys
 from agentdiff_action.recorder.replay.addresses import is_for_provider
-from agentdiff_action.recorder.replay.baseline import Repeat, ReplayBaseline
 from agentdiff_action.recorder.replay.estimating import estimated_runs, without_times
 from agentdiff_action.recorder.replay.fingerprints import Fingerprinter
 from agentdiff_action.recorder.replay.live import LiveRepeats
 from agentdiff_action.recorder.replay.playback import Playback, UnchangedPlayback
 from agentdiff_action.recorder.replay.sorting import Replay, sort_cases
+from agentdiff_action.recorder.replay.takes import Repeat, ReplayBaseline
 from agentdiff_action.recorder.session import Session
 from agentdiff_action.reports.escaping import printable
 from agentdiff_action.reports.wording.phrases import counted

@@ -9,10 +9,10 @@ from agentdiff_action.providers.exchange import Exchange
 from agentdiff_action.recorder.hooks import Answer, Attempt
 from agentdiff_action.recorder.replay import answers
 from agentdiff_action.recorder.replay.addresses import read_address
-from agentdiff_action.recorder.replay.baseline import Take
 from agentdiff_action.recorder.replay.fingerprints import Fingerprinter
-from agentdiff_action.recorder.replay.matching import Matcher, Openings
+from agentdiff_action.recorder.replay.matcher import Matcher, Openings
 from agentdiff_action.recorder.replay.store import Fingerprint, StoredCall
+from agentdiff_action.recorder.replay.takes import Take
 
 _NO_REPLY = answers.refusal("it is replaying, and no reply to such a request is stored.")
 

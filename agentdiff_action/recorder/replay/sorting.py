@@ -6,9 +6,9 @@ from dataclasses import dataclass
 
 from agentdiff_action.model.run import Run
 from agentdiff_action.recorder.execution import Execution
-from agentdiff_action.recorder.replay.baseline import Repeat, Take
 from agentdiff_action.recorder.replay.playback import Played
 from agentdiff_action.recorder.replay.store import Fingerprint
+from agentdiff_action.recorder.replay.takes import Repeat, Take
 
 _Part = tuple[str, str]  # which part of a request, and its masked digest
 _Requests = Mapping[str, Sequence[Fingerprint]]  # of one execution, by case

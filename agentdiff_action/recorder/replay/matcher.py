@@ -3,8 +3,8 @@
 from collections import defaultdict, deque
 from collections.abc import Iterable, Iterator, Sequence
 
-from agentdiff_action.recorder.replay.baseline import Take
 from agentdiff_action.recorder.replay.store import Fingerprint, StoredCall
+from agentdiff_action.recorder.replay.takes import Take
 
 _Key = tuple[object, ...]
 
