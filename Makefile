@@ -54,6 +54,7 @@ schema: $(VENV)/.installed
 lock: $(VENV)/.group-system ## Pin the dependencies of the image, the record action and the proxy again
 	$(LOCK) pyproject.toml --upgrade --output-file requirements.txt
 	$(LOCK) record/requirements.in --constraints requirements.txt --output-file record/requirements.txt
+	$(LOCK) record/replay-requirements.in --constraints requirements.txt --output-file record/replay-requirements.txt
 	$(LOCK) $(PROXY)/requirements.in --overrides $(PROXY)/overrides.in --upgrade --only-binary :all: \
 		--output-file $(PROXY)/requirements.txt
 

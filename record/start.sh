@@ -6,7 +6,7 @@ venv=$RUNNER_TEMP/agentdiff-record
 
 # Only replay and max-cost need GitHub's API and the price list.
 if [ -n "${AGENTDIFF_INPUT_DATA_BRANCH:-}${AGENTDIFF_INPUT_MAX_COST:-}" ]; then
-  requirements=$action/../requirements.txt
+  requirements=$action/replay-requirements.txt
 else
   requirements=$action/requirements.txt
 fi

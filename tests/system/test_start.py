@@ -63,6 +63,14 @@ def test_the_action_installs_itself_and_leaves_the_jobs_python_alone(model, vers
     assert sorted(packages.iterdir()) == before
 
 
+@pytest.mark.parametrize("version", ["3.11", "3.14"])
+def test_the_action_installs_what_replay_and_max_cost_need(model, version):
+    python_agent("ask()")
+    done = start_action(model, conda_python(version), AGENTDIFF_INPUT_MAX_COST="$1")
+    assert done.returncode == 0, done.stdout + done.stderr
+    assert [calls_of(run) for run in saved_runs("agentdiff-runs")] == [["ok"]]
+
+
 def test_a_python_without_pip_and_a_jobs_own_pip_settings_do_not_get_in_the_way(model):
     subprocess.run([sys.executable, "-m", "venv", "--without-pip", "bare"], check=True)
     python_agent("ask()")
