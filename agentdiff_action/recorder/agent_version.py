@@ -9,6 +9,7 @@ import os
 import re
 import subprocess
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from itertools import islice
 from pathlib import Path
@@ -33,21 +34,22 @@ def files_digest(runs_folder: Path) -> str:
         blobs = {path: _blob_id(root / path) for path in paths if _is_source(path)}
     has_own_folder = root in runs_folder.parents
     runs_prefix = f"{runs_folder.relative_to(root).as_posix()}/" if has_own_folder else "/"
-    digest = hashlib.sha256()
-    for path, blob in sorted(blobs.items()):
-        if blob and not path.startswith(runs_prefix) and not _RUN_FILE.search(path):
-            digest.update(os.fsencode(f"{path}\0{blob}\0"))
-    return digest.hexdigest()[:16]
+    entries = sorted(
+        f"{path}\0{blob}\0"
+        for path, blob in blobs.items()
+        if blob and not path.startswith(runs_prefix) and not _is_run_file(path)
+    )
+    return hashlib.sha256(os.fsencode("".join(entries))).hexdigest()[:16]
 
 
 def _blobs_by_git(root: Path) -> dict[str, str]:
     """Only files that differ from the index are read, and committing them changes nothing."""
-    blobs = {}
-    for entry in _list_files(root, "--stage"):
-        facts, _, path = entry.partition("\t")
-        blobs[path] = facts.split()[1]
-    untracked = filter(_is_source, _list_files(root, "--others", "--exclude-standard"))
-    for path in (*_list_files(root, "--modified"), *untracked):
+    with ThreadPoolExecutor() as pool:  # each takes a while in a large repository
+        modified = pool.submit(_list_files, root, "--modified")
+        untracked = pool.submit(_list_files, root, "--others", "--exclude-standard")
+        entries = (entry.partition("\t") for entry in _list_files(root, "--stage"))
+        blobs = {path: facts.split()[1] for facts, _, path in entries}
+    for path in (*modified.result(), *filter(_is_source, untracked.result())):
         blobs[path] = _blob_id(root / path)
     return blobs
 
@@ -57,7 +59,7 @@ def _list_files(root: Path, *options: str) -> list[str]:
     done = subprocess.run(
         command, cwd=root, stdin=subprocess.DEVNULL, capture_output=True, check=True
     )
-    return [os.fsdecode(entry) for entry in done.stdout.split(b"\0") if entry]
+    return os.fsdecode(done.stdout).split("\0")[:-1]
 
 
 def _walk(root: Path) -> Iterator[str]:
@@ -69,6 +71,10 @@ def _walk(root: Path) -> Iterator[str]:
             and not is_environment(Path(parent, name))
         )
         yield from (Path(parent, name).relative_to(root).as_posix() for name in sorted(files))
+
+
+def _is_run_file(path: str) -> bool:
+    return path.endswith(".json") and _RUN_FILE.search(path) is not None
 
 
 def _is_source(path: str) -> bool:
