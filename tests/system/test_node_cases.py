@@ -10,6 +10,8 @@ from support.clients import NODE_PRELUDE, node_agent
 from support.node_clients import record_with_hooks
 from support.recorded import calls_of, finish, record, saved_runs, start
 
+from agentdiff_action.model.case_names import stand_in
+
 pytestmark = pytest.mark.skipif(not shutil.which("node"), reason="needs Node")
 
 ASK = """
@@ -160,6 +162,26 @@ def test_node_test_gives_each_test_its_calls_and_its_result(model):
         "answers lookup": (1, True),
         "answers text-28870bd5": (1, True),
     }
+
+
+def test_titles_and_rows_names_that_the_file_spells_out_are_kept_and_prompts_are_not(model):
+    source = """
+        const scenario = test;
+        scenario("under another name", async () => ask());
+        const rows = [{ name: "cancels an order", prompt: "Cancel my SECRET order" }];
+        for (const row of rows) {
+          test(row.name, ask);
+          test(`quickly ${row.name}`, ask);
+          test(row.prompt, ask);
+        }
+    """
+    record(model, node_tests(source))
+    assert [case.partition("::")[2] for case in call_counts()] == [
+        "cancels an order",
+        "quickly cancels an order",
+        stand_in("Cancel my SECRET order"),
+        "under another name",
+    ]
 
 
 def test_node_test_skips_the_cases_that_record_does_not_want(model):

@@ -8,9 +8,17 @@ const { quietly } = require("./patching.cjs");
 // The rule for free text is that of `model/case_names.py`.
 const PLAIN_VALUE = /^[\w.+:/-]{0,32}$/;
 const LONG_NUMBER = /^(?:[^A-Za-z0-9]*\d){7,}[^A-Za-z0-9]*$/; // a phone or an account
-// The string that opens a call of `test`, `describe` or their kin, or of what `each(...)` returns.
-const TITLE_IN_SOURCE =
-  /(?:\b(?:[xf]?it|\w*(?:test|describe|suite|eval)\w*)(?:\.\w+)*|[)`])\s*\(\s*(["'`])((?:\\.|(?!\1)[^\\])*)\1/gi;
+const STRING = /(["'`])((?:\\.|(?!\1)[^\\])*)\1/.source;
+// `test`, `describe` and their kin, or the end of `each(...)`.
+const TEST_FUNCTION = /(?:\b(?:[xf]?it|\w*(?:test|describe|suite|eval)\w*)(?:\.\w+)*|[)`])/.source;
+const FUNCTION_START = /(?:async\b|function\b|\([^()]*\)\s*=>)/.source;
+const TITLES_IN_SOURCE = [
+  new RegExp(`${TEST_FUNCTION}\\s*\\(\\s*${STRING}`, "gi"),
+  // What `test.extend` returns can have any name.
+  new RegExp(`\\w\\(\\s*${STRING}\\s*,\\s*${FUNCTION_START}`, "g"),
+];
+// The name of a row in a table of cases.
+const ROW_NAME = new RegExp(`\\b(?:name|title|label|description)["']?\\s*:\\s*${STRING}`, "g");
 const PLACEHOLDER = /\$\{[^}]*\}|\$[\w.]*\w|%[sdifjoOpc#$]/;
 
 const startFolder = process.cwd();
@@ -19,6 +27,7 @@ const startFolder = process.cwd();
 class CaseNames {
   #source;
   #templates;
+  #rowNames;
   #uses = new Map();
   #names = new WeakMap();
 
@@ -40,20 +49,26 @@ class CaseNames {
     return this.#names.get(test);
   }
 
-  /** Keep what the file spells out as a title. What was pasted into one may be a prompt. */
+  /** Keep what the file spells out as a title or a row's name. Anything else may be a prompt. */
   #safe(title) {
     this.#templates ??= templatesIn(this.#source);
+    this.#rowNames ??= new Set(stringsIn(this.#source, ROW_NAME));
     if (this.#templates.some(({ text }) => text === title)) return title;
     for (const { parts } of this.#templates) {
       const values = valuesBetween(parts, title);
       if (!values) continue;
-      const kept = values.map(withoutFreeText);
+      const kept = values.map((value) => this.#withoutFreeText(value));
       // Where a separator also occurs in a prompt, its first word would pass for a name.
       const isAmbiguous = parts.slice(1, -1).some((part) => values.join("\0").includes(part));
       if (isAmbiguous) return `${parts[0]}${standIn(title)}`;
       return parts.map((part, index) => part + (kept[index] ?? "")).join("");
     }
-    return withoutFreeText(title);
+    return this.#withoutFreeText(title);
+  }
+
+  #withoutFreeText(value) {
+    const unquoted = value.replace(/^(["'])(.*)\1$/s, "$2"); // as a runner prints `$name`
+    return this.#rowNames.has(unquoted) || !isFreeText(unquoted) ? unquoted : standIn(unquoted);
   }
 }
 
@@ -67,12 +82,18 @@ function rootOf(file) {
 
 /** Return the titles in a file's source, cut at their placeholders, the most specific first. */
 function templatesIn(source) {
-  const templates = [...source.matchAll(TITLE_IN_SOURCE)].map(([, , literal]) => {
-    const text = literal.replace(/\\(.)/g, "$1");
-    return { text, parts: text.split(PLACEHOLDER).map((part) => part.replaceAll("%%", "%")) };
-  });
+  const titles = TITLES_IN_SOURCE.flatMap((pattern) => stringsIn(source, pattern));
+  const templates = titles.map((text) => ({
+    text,
+    parts: text.split(PLACEHOLDER).map((part) => part.replaceAll("%%", "%")),
+  }));
   const fixedLength = ({ parts }) => parts.join("").length;
   return templates.sort((a, b) => fixedLength(b) - fixedLength(a));
+}
+
+/** Return the value of each string that a pattern with STRING finds. */
+function stringsIn(source, pattern) {
+  return [...source.matchAll(pattern)].map(([, , literal]) => literal.replace(/\\(.)/g, "$1"));
 }
 
 /** Return what stands between a template's fixed parts in `title`, or undefined if it differs. */
@@ -91,11 +112,8 @@ function valuesBetween(parts, title) {
   return values;
 }
 
-/** Return a value as it is if it looks like a name, and else a stand-in. */
-function withoutFreeText(value) {
-  const unquoted = value.replace(/^(["'])(.*)\1$/s, "$2"); // as a runner prints `$name`
-  const isName = PLAIN_VALUE.test(unquoted) && !unquoted.includes("//");
-  return isName && !LONG_NUMBER.test(unquoted) ? unquoted : standIn(unquoted);
+function isFreeText(value) {
+  return !PLAIN_VALUE.test(value) || value.includes("//") || LONG_NUMBER.test(value);
 }
 
 function standIn(text) {
