@@ -22,6 +22,7 @@ _ADVICE_BY_RUNNER = {
         "--filter-pattern NAME`), or compare the JSON files of its `--output`."
     ),
 }
+_WORD_START = r"(?:^|[\s;&|(/])"
 # What in a command line keeps the taps out, and what to say of it.
 _CAUSES_IN_COMMAND = {
     r"\bpython[\d.]*\s+(?:-\w+\s+)*?-[a-zA-Z]*?(?P<name>[ISE])": (
@@ -31,16 +32,24 @@ _CAUSES_IN_COMMAND = {
         "The command replaces {name}, which loads the tap. Add to it instead: keep ${name} in its "
         "value."
     ),
-    r"(?:^|[\s;&|(/])(?P<name>docker|podman|sudo|ssh|tox|env -i|opentelemetry-instrument)(?!\S)": (
+    rf"{_WORD_START}(?P<name>docker|podman|sudo|ssh|tox|env -i|opentelemetry-instrument)(?!\S)": (
         "`{name}` drops the variables that load the taps. Run `record` inside it, or do without it."
+    ),
+    r"\bpromptfoo\S*\s+eval\b(?!.*--no-cache)": (
+        "promptfoo answers from its cache what it has asked before. Give it --no-cache."
     ),
     r"(?<![&>])&\s*$": (
         "The command leaves the agent in the background. Let it wait, as a shell's `wait` does."
     ),
 }
+_CAUSES_WITHOUT_PROXY = {
+    rf"{_WORD_START}(?P<name>curl|deno|ruby|php|(?:go|cargo)(?= (?:run|test)\b))(?!\S)": (
+        "`{name}` is not Python, Node or Bun, so no tap reaches it. Add --proxy."
+    ),
+}
 _UNREACHED = (
-    "If it did call a model, no tap reached its client: they see Python's httpx, aiohttp and "
-    "urllib3, Node and Bun. Add --proxy for any other. A server must be started by the command."
+    "If it did call a model, no tap reached its client: the taps see Python's httpx, aiohttp and "
+    "urllib3, and Node and Bun. Add --proxy for any other. A server must be started by the command."
 )
 _UNREACHED_BY_PROXY = (
     "If it did call a model, that went round the proxy, or to a host that it does not read: name "
@@ -82,8 +91,12 @@ def likely_cause(
     if ignores_models and cases.uncounted_calls:
         cause = "Every call matched --ignore-model. Narrow the pattern."
     else:
-        unreached = _UNREACHED_BY_PROXY if has_proxy else _UNREACHED
-        cause = _cause_of_failure(status) or _cause_in(command) or f"{_tally(cases)} {unreached}"
+        cause = (
+            _cause_of_failure(status)
+            or _cause_in(command, has_proxy=has_proxy)
+            or _cause_in_skipped_tests(cases)
+            or (_UNREACHED_BY_PROXY if has_proxy else _UNREACHED)
+        )
     return f"No model call was seen. {cause}"
 
 
@@ -107,16 +120,20 @@ def _cause_of_failure(status: int) -> str | None:
     return f"The command failed before its first one, with status {status}. See its output above."
 
 
-def _cause_in(command: Sequence[str]) -> str | None:
-    for pattern, cause in _CAUSES_IN_COMMAND.items():
+def _cause_in(command: Sequence[str], *, has_proxy: bool) -> str | None:
+    causes = _CAUSES_IN_COMMAND if has_proxy else _CAUSES_IN_COMMAND | _CAUSES_WITHOUT_PROXY
+    for pattern, cause in causes.items():
         if found := re.search(pattern, " ".join(command)):
             return cause.format_map(found.groupdict())
     return None
 
 
-def _tally(cases: CaseLogs) -> str:
+def _cause_in_skipped_tests(cases: CaseLogs) -> str | None:
     tests = [test for test in cases.timeline.tests.values() if not test.start.shared]
     skipped = sum(test.result is not None and test.result.outcome == "skipped" for test in tests)
-    if skipped:
-        return f"The runner skipped {skipped} of {counted(len(tests), 'test')}: is a key missing?"
-    return "The command ended without an error."
+    if skipped * 2 <= len(tests):  # most suites skip a few
+        return None
+    return (
+        f"The runner skipped {skipped} of {counted(len(tests), 'test')}, as evals do when their "
+        "key is missing. Set the key."
+    )
