@@ -35,18 +35,27 @@ class CaseLogs:
         self.unassigned_calls = 0  # made for one of several tests that were running
         self._ignore_models = ignore_models
         self._hooks = hooks
+        self._programs_behind_proxy: list[Spawn] = []
+        self._has_tapped_call = False
+        self._has_call_of_program = False  # of one that may be an agent program
 
     def take(self, message: CaseMessage) -> None:
         if isinstance(message, Gap):
             self.note_gap(message, message.reason)
         elif isinstance(message, Spawn):
-            if not self._hooks.has_proxy and is_agent_program(message.program):
-                self.note_gap(message, "untapped-program")
+            if is_agent_program(message.program):
+                self._note_agent_program(message)
         elif isinstance(message, WebSocket):
             if is_model_websocket(message.url):
                 self.note_gap(message, "model-websocket")
         else:
             self.timeline.take(message)
+
+    def close(self) -> None:
+        """Mark the agent programs whose calls the proxy missed, while a tap saw a judge's."""
+        if self._has_tapped_call and not self._has_call_of_program:
+            for spawn in self._programs_behind_proxy:
+                self.note_gap(spawn, "unreadable-tunnel")
 
     def note_gap(self, event: Event, reason: Hint) -> None:
         """Mark each attempt that the event may belong to as incomplete."""
@@ -76,6 +85,10 @@ class CaseLogs:
             return
         if not could_be_model_call(exchange.url, exchange.request_body, exchange.request_encoding):
             return
+        if request.tap == "proxy" or request.compiled:
+            self._has_call_of_program = True
+        else:
+            self._has_tapped_call = True
         if not cancelled:
             log.last_call_failed = not exchange.complete or not 0 < (exchange.status or 0) < 400
         if not is_counted:
@@ -85,6 +98,12 @@ class CaseLogs:
             log.last_request = request
         if log.test is None and len(self.timeline.candidates_for(request)) > 1:
             self.unassigned_calls += 1
+
+    def _note_agent_program(self, spawn: Spawn) -> None:
+        if self._hooks.has_proxy:
+            self._programs_behind_proxy.append(spawn)
+        else:
+            self.note_gap(spawn, "untapped-program")
 
     def _case_of(self, test: Test | None, event: Event) -> str:
         if test is None:

@@ -9,6 +9,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from agentdiff_action.recorder.messages import Spawn
+from agentdiff_action.recorder.proxy.server.callers import event_fields_of
 
 # A base name and the first argument. Other tools are called `goose` too.
 _AGENT_PROGRAM = re.compile(
@@ -81,14 +82,7 @@ class Descendants:
 
 
 def _agent_program_of(pid: str) -> Spawn | None:
-    command = _read_strings(_PROC / pid / "cmdline")
-    if not command or not is_agent_program(spawn_of(command).program):
+    command = os.fsdecode((_PROC / pid / "cmdline").read_bytes()).rstrip("\0").split("\0")
+    if not is_agent_program(spawn_of(command).program):
         return None
-    variables = dict(entry.partition("=")[::2] for entry in _read_strings(_PROC / pid / "environ"))
-    test = variables.get("AGENTDIFF_TEST", "")
-    case = variables.get("AGENTDIFF_TEST_CASE" if test else "AGENTDIFF_CASE", "")
-    return spawn_of(command, case=case, test=test, runner=variables.get("AGENTDIFF_RUNNER", ""))
-
-
-def _read_strings(path: Path) -> list[str]:
-    return [os.fsdecode(string) for string in path.read_bytes().split(b"\0") if string]
+    return spawn_of(command, **event_fields_of(int(pid)))

@@ -74,6 +74,7 @@ class Listener:
             if selected.data:
                 self._drop(selected.data, None if self.expects_open_calls else "outlived-command")
         self._exchanges.read_backlog()
+        self._cases.close()
         self._selector.close()
 
     def _ready_peers(self, wait_seconds: float) -> list["_Peer"]:

@@ -31,6 +31,7 @@ class Request(Event, frozen=True, kw_only=True, tag="request"):
     encoding: str = ""
     method: str = "POST"
     tap: str = ""  # "proxy" for a call that another tap may have seen already
+    compiled: bool = False  # made in an executable that Bun compiled, as some agent programs are
     waits: bool = True  # false if the call has been made already, as to a user's mock
 
 
@@ -48,9 +49,7 @@ class Data(_Message, frozen=True, kw_only=True, tag="data"):
 class End(_Message, frozen=True, kw_only=True, tag="end"):
     call: int
     complete: bool  # whether the reply was read to its last byte
-    cancelled: bool = (
-        False  # the agent gave it up, so a missing reply is no fault of the provider's
-    )
+    cancelled: bool = False  # the agent gave it up, so a missing reply is not the provider's fault
 
 
 class Spawn(Event, frozen=True, kw_only=True, tag="spawn"):

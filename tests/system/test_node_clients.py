@@ -1,5 +1,6 @@
 """`record` on Node's HTTP packages and on Bun, against the scripted model. Needs npm."""
 
+import subprocess
 from pathlib import Path
 
 import pytest
@@ -16,6 +17,8 @@ from support.node_clients import (
     record_with_hooks,
 )
 from support.recorded import calls_of, record, saved_runs
+
+from agentdiff_action.recorder.proxy.installation import proxy_python
 
 BUN = "node_modules/.bin/bun"
 AGENTS = [(client, "node") for client in PACKAGE_CLIENTS] + [(client, BUN) for client in CLIENTS]
@@ -90,3 +93,11 @@ def test_buns_concurrent_tasks_keep_their_cases_and_its_commands_still_work(mode
     done = record(model, [BUN, "run", "evals"])
     assert done.returncode == 0, done.stderr
     assert {run.case: calls_of(run) for run in saved_runs()} == {name: ["ok"] * 2 for name in "ab"}
+
+
+def test_an_agent_program_that_bun_compiled_is_complete_behind_the_proxy(model):
+    _, source = node_agent("await (await post(url(), PLAIN)).text();")
+    subprocess.run([BUN, "build", "--compile", source, "--outfile", "opencode"], check=True)
+    proxy_python(print)
+    record(model, ["./opencode", "run"], "--proxy")
+    assert [run.tokens for run in saved_runs()] == [model.tokens()]

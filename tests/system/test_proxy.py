@@ -5,6 +5,7 @@ The first test installs mitmproxy into the user's cache, as the first use of `--
 
 import base64
 import os
+import shutil
 import signal
 import socket
 import subprocess
@@ -131,6 +132,33 @@ def test_another_host_is_tunnelled_untouched_and_named(model, authority):
     assert done.stdout == REPLY * 2
     assert tokens_by_case() == {"main": TOKENS}
     assert f"passed on traffic to {other.address} without reading it" in done.stderr
+
+
+def test_a_judge_alone_is_an_incomplete_recording_of_an_agent_whose_host_is_not_read(
+    model, authority
+):
+    shutil.copy(shutil.which("curl"), "codex")
+    with TlsModel(authority) as other:
+        Path("evals.py").write_text(
+            "import httpx, subprocess\n"
+            f"subprocess.run({['./codex', '--json', REQUEST, other.url]!r}, check=True)\n"
+            f"httpx.post({model.url!r}, content={REQUEST!r})\n"
+        )
+        record(f"{sys.executable} evals.py")
+        assert (tokens_by_case(), gaps()) == ({"main": None}, {"unreadable-tunnel"})
+        shutil.rmtree("runs")
+        record(f"{sys.executable} evals.py", "--proxy-host", other.address)
+    assert (tokens_by_case(), gaps()) == ({"main": 2 * TOKENS}, set())
+
+
+def test_a_case_that_a_runner_inherits_does_not_rename_its_tests(model):
+    Path("test_evals.py").write_text(
+        "import subprocess, unittest\n"
+        "class Evals(unittest.TestCase):\n"
+        f"    def test_a(self): subprocess.run({f'{CURL} {model.url}'!r}, shell=True)\n"
+    )
+    record(f"AGENTDIFF_CASE=outer {sys.executable} -m unittest")
+    assert tokens_by_case() == {"test_evals.Evals.test_a": TOKENS}
 
 
 def test_an_untrusted_upstream_certificate_still_fails():

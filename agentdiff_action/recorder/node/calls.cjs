@@ -1,6 +1,7 @@
 // One HTTP call, as every tap reports it: the request, the reply's head, its data and its end.
 "use strict";
 
+const { basename } = require("node:path");
 const { isAnyArrayBuffer } = require("node:util").types;
 const { NO_BODY, ask, hasAnswers, nowMs, tell } = require("./channel.cjs");
 const { currentOwner } = require("./environment.cjs");
@@ -10,6 +11,7 @@ const MAX_REQUEST_BYTES = 64 * 2 ** 20;
 const BATCH_MS = 10; // a message for each chunk of a burst would slow the agent down
 const REPLY_HEADERS = /^(content-type|x-ms-served-model|x-amzn-errortype|x-amzn-bedrock-.*)$/;
 
+const compiled = "bun" in process.versions && !/^bunx?(\.exe)?$/.test(basename(process.execPath));
 const receiving = new Set();
 let callCount = 0;
 
@@ -38,7 +40,7 @@ class Call {
 
   /** Create it in the caller's async context, which decides its case. */
   constructor(method, url) {
-    this.#fields = { call: this.#id, at_ms: nowMs(), method, url, ...currentOwner() };
+    this.#fields = { call: this.#id, at_ms: nowMs(), method, url, compiled, ...currentOwner() };
     if (method === "POST") reportSilentRunner(this.#fields);
   }
 

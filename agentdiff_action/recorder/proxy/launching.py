@@ -32,7 +32,6 @@ def proxying(
     configuration = Configuration(
         recorder=environment["AGENTDIFF_RECORDER"],
         waits_for_answers=environment.get("AGENTDIFF_ANSWERS") == "1",
-        case=environment.get("AGENTDIFF_CASE", ""),
         password=secrets.token_hex(16),
         model_hosts=model_hosts(environment, hosts),
         own_proxies=own_proxies(environment),

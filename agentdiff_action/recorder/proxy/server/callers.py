@@ -1,6 +1,6 @@
 """Which case and runner a connection belongs to, going by the process that opened it.
 
-Only Linux tells. Only the command's processes are looked at, and only three of their variables.
+Only Linux tells. Only the command's processes are looked at, and only our own variables.
 """
 
 import os
@@ -11,7 +11,6 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
-_FIELDS = {b"AGENTDIFF_CASE": "case", b"AGENTDIFF_TEST": "test", b"AGENTDIFF_RUNNER": "runner"}
 # From sock_diag(7). Reading /proc/net/tcp instead takes about 9 ms for each connection.
 _NETLINK_SOCK_DIAG = 4
 _SOCK_DIAG_BY_FAMILY = 20
@@ -23,14 +22,13 @@ _INODE_OFFSET = _MESSAGE_HEADER.size + 68
 
 def caller_of(client: tuple[str, int], server: tuple[str, int]) -> dict[str, str]:
     """Return the `case`, `test` and `runner` that the client's process started with, if known."""
-    if sys.platform != "linux":
-        return {}
-    with suppress(OSError):
-        link = f"socket:[{_socket_inode(client, server)}]"
-        for process in _descendants(os.getppid()):
-            if link in _open_files(process):
-                return _fields_of(process)
-    return {}
+    if sys.platform == "linux":
+        with suppress(OSError):
+            link = f"socket:[{_socket_inode(client, server)}]"
+            for process in _descendants(os.getppid()):
+                if link in _open_files(process):
+                    return event_fields_of(process)
+    return {"case": "", "test": "", "runner": ""}
 
 
 def _socket_inode(client: tuple[str, int], server: tuple[str, int]) -> int:
@@ -68,7 +66,10 @@ def _open_files(process: int) -> Iterator[str]:
                 yield os.readlink(f"/proc/{process}/fd/{descriptor}")
 
 
-def _fields_of(process: int) -> dict[str, str]:
-    entries = Path(f"/proc/{process}/environ").read_bytes().split(b"\0")
-    variables = (entry.partition(b"=") for entry in entries)
-    return {_FIELDS[name]: os.fsdecode(value) for name, _, value in variables if name in _FIELDS}
+def event_fields_of(process: int) -> dict[str, str]:
+    """Return the `case`, `test` and `runner` that a process started with. Raises `OSError`."""
+    entries = os.fsdecode(Path(f"/proc/{process}/environ").read_bytes()).split("\0")
+    ours = dict(entry.partition("=")[::2] for entry in entries if entry.startswith("AGENTDIFF_"))
+    test = ours.get("AGENTDIFF_TEST", "")
+    case = ours.get("AGENTDIFF_TEST_CASE" if test else "AGENTDIFF_CASE", "")
+    return {"case": case, "test": test, "runner": ours.get("AGENTDIFF_RUNNER", "")}

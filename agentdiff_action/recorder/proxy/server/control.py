@@ -11,7 +11,6 @@ from dataclasses import asdict, dataclass
 class Configuration:
     recorder: str  # the value of AGENTDIFF_RECORDER
     waits_for_answers: bool
-    case: str  # the command's AGENTDIFF_CASE
     password: str  # that only the command is given
     model_hosts: list[str]  # glob patterns for `host:port`
     own_proxies: dict[str, str]  # the user's, by the scheme that each is for

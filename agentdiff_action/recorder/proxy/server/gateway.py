@@ -170,10 +170,7 @@ class Gateway:
             return False
         client = self._clients[flow.client_conn.id]
         if not client.caller:
-            found = caller_of(flow.client_conn.peername, flow.client_conn.sockname)
-            client.caller = {"case": "", "test": "", "runner": ""} | found
-            if client.caller["case"] == self._configuration.case:
-                client.caller["case"] = ""  # inherited, so it must not rename a test
+            client.caller = caller_of(flow.client_conn.peername, flow.client_conn.sockname)
         return True
 
     def _route_plain_request(self, request: http.Request) -> None:
