@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator, Sequence
 
+from msgspec.structs import replace
+
 from agentdiff_action.analysis import headline
 from agentdiff_action.analysis.cases import case_facts
 from agentdiff_action.analysis.gates.changes import change_in_spending, change_in_total
@@ -14,6 +16,7 @@ from agentdiff_action.model.obstacles import (
     LostCases,
     MissingCases,
     Obstacle,
+    OnlyEstimated,
 )
 
 _EFFORT: tuple[MeasureName, ...] = ("cost", "tokens", "steps", "wasted")  # these move together
@@ -39,7 +42,9 @@ def background_of(
         yield facts.TokensStandIn(models=comparison.unpriced_models)
     yield from _unwatched_losses(comparison, lead)
     if replayed := case_facts.replayed_in(outcomes):
-        yield replayed
+        estimated = comparison.estimated_cases if OnlyEstimated not in told else ()
+        reason = estimated[0].estimations[0].reason if estimated else None
+        yield replace(replayed, why_estimated=reason)
 
 
 def _unwatched_losses(comparison: Comparison, lead: Fact | Obstacle) -> Iterator[Fact]:

@@ -73,7 +73,7 @@ def conclude(comparison: Comparison) -> Conclusion:
         [
             lead,
             *(fact for fact in rest if _needs_a_line(fact, lead, news) and fact != unread),
-            *background_of(comparison, lead, obstacles),
+            *background_of(comparison, lead, unsettled),
         ]
     )[1:]
 
@@ -85,9 +85,7 @@ def conclude(comparison: Comparison) -> Conclusion:
         blocks=verdict == "fail" or (verdict == "inconclusive" and must_be_checked),
         headline=Headline(lead=statements[0], besides=besides, unread=unread),
         details=tuple(statements[1:]),
-        spending=tuple(
-            filter(None, (change_in_spending(comparison, m) for m in ("cost", "tokens")))
-        ),
+        spending=_spending_to_show(comparison),
         findings=headline.findings_to_report(comparison),
         new_crashes=case_facts.new_crashes(comparison.outcomes),
         notes=_remarks_not_covered(comparison, [lead, *details]),
@@ -113,6 +111,15 @@ def conclude_ranking(ranking: Ranking) -> Conclusion:
         ranking=ranking,
         candidates=candidates,
     )
+
+
+def _spending_to_show(comparison: Comparison) -> tuple[Change, ...]:
+    """Return no estimate where it rests on nothing, or would make a crash look like a saving."""
+    changes = tuple(filter(None, (change_in_spending(comparison, m) for m in ("cost", "tokens"))))
+    if not (estimated := comparison.estimated_cases):
+        return changes
+    has_basis = any(outcome.winner and not outcome.broke for outcome in estimated)
+    return tuple(change for change in changes if change.estimated_range and has_basis)
 
 
 def _obstacles(

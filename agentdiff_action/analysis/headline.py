@@ -138,7 +138,10 @@ def findings_to_report(comparison: Comparison) -> tuple[Finding, ...]:
 
 
 def explained(fact: Fact | Obstacle, comparison: Comparison) -> Statement:
-    return Statement(fact=fact, causes=_causes_of(fact, comparison))
+    is_estimate = isinstance(fact, Spike | Overrun | facts.CostlyRun) and any(
+        outcome.name == fact.case for outcome in comparison.estimated_cases
+    )
+    return Statement(fact=fact, causes=_causes_of(fact, comparison), is_estimate=is_estimate)
 
 
 def explained_once(found: Sequence[Fact | Obstacle], comparison: Comparison) -> list[Statement]:
@@ -146,10 +149,11 @@ def explained_once(found: Sequence[Fact | Obstacle], comparison: Comparison) -> 
     statements = []
     given: set[tuple[str, str]] = set()
     for fact in found:
-        causes = [c for c in _causes_of(fact, comparison) if (c.kind, c.name) not in given]
+        statement = explained(fact, comparison)
+        causes = [cause for cause in statement.causes if (cause.kind, cause.name) not in given]
         # How many more calls one run made is news beside how many the suite makes.
         given |= {(cause.kind, cause.name) for cause in causes if cause.kind != "calls"}
-        statements.append(Statement(fact=fact, causes=tuple(causes)))
+        statements.append(replace(statement, causes=tuple(causes)))
     return statements
 
 

@@ -39,6 +39,7 @@ class Statement(Struct, frozen=True, kw_only=True):
 
     fact: Fact | Obstacle
     causes: tuple[Cause, ...] = ()
+    is_estimate: bool = False  # of a fact about one case; a change says so itself
 
 
 class TrippedGate(Struct, frozen=True, kw_only=True):

@@ -5,7 +5,7 @@ from msgspec import Struct
 from agentdiff_action.model.cases import Side
 from agentdiff_action.model.gates import Overrun, Spike
 from agentdiff_action.model.measures import MEASURES, MeasureName
-from agentdiff_action.model.run import Crash, Interruption
+from agentdiff_action.model.run import Crash, EstimateReason, Interruption
 from agentdiff_action.model.totals import Evidence, Growth
 
 
@@ -113,6 +113,7 @@ class Replayed(Struct, frozen=True, kw_only=True):
     measure: MeasureName  # cost, or tokens where there is no price
     spent: float
     saved: float
+    why_estimated: EstimateReason | None = None  # None where an obstacle says it
 
 
 class NoBaseline(Struct, frozen=True):

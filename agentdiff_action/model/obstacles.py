@@ -1,14 +1,12 @@
 """Why a check could not be made. Any of these keeps a verdict from being a pass."""
 
-from typing import Literal
-
 from msgspec import Struct
 
 from agentdiff_action.model.cases import Side
 from agentdiff_action.model.facts import Change
 from agentdiff_action.model.measures import MeasureName
 from agentdiff_action.model.notes import Note
-from agentdiff_action.model.run import Crash, Interruption
+from agentdiff_action.model.run import Crash, EstimateReason, Interruption
 from agentdiff_action.model.totals import Growth
 
 
@@ -67,9 +65,10 @@ class UnclearGrowth(Struct, frozen=True, kw_only=True):
 class OnlyEstimated(Struct, frozen=True, kw_only=True):
     """Changed cases did not call the model, and their estimate does not settle the check."""
 
-    reason: Literal["no-key", "live-never", "stale-usage"]
+    reason: EstimateReason
     cases: tuple[str, ...]
-    change: Change | None  # None if it could not be estimated
+    change: Change | None  # None if it could not be estimated, or is next to nothing
+    some_are_new: bool = False
 
 
 Obstacle = (

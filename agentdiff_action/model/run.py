@@ -25,6 +25,7 @@ ServiceTier = Literal["standard", "flex", "priority", "batch", "fast", "ultrafas
 CostBasis = Literal["stated", "sdk-estimate", "list-prices"]
 # Whether a run called the model, is the baseline's own carried forward, or was worked out from it.
 RunSource = Literal["live", "unchanged", "estimated"]
+EstimateReason = Literal["no-key", "live-never", "stale-usage"]
 
 
 class Usage(Struct, frozen=True, kw_only=True, omit_defaults=True, gc=False):
@@ -108,7 +109,7 @@ class Crash(Struct, frozen=True, kw_only=True, omit_defaults=True):
 class Estimation(Struct, frozen=True, kw_only=True):
     """Why a run's usage was worked out from its requests' sizes, and how far off it may be."""
 
-    reason: Literal["no-key", "live-never", "stale-usage"]
+    reason: EstimateReason
     # The true change from the baseline is within this share of the estimated change, either way.
     # None if the run could not be estimated, in which case its figures are not recorded.
     uncertainty: Amount | None

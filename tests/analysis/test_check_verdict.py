@@ -2,6 +2,7 @@
 
 import json
 import random
+import re
 from pathlib import Path
 
 import pytest
@@ -17,6 +18,7 @@ from agentdiff_action.model.run import Crash, Estimation, Interruption, Step
 RECOMMENDED = ("--fail-on", "recommended")
 LONG_FORM = ("--watch=cost,bad-runs", "--tolerance=5%", "--fail-on=error,regression,growth,spike")
 KEY_ERROR = Crash(exception="KeyError", location=Location(path="shop/tools.py", line=12))
+ESTIMATED = {"source": "estimated", "estimation": Estimation(reason="no-key", uncertainty=0.5)}
 OUTAGE = Interruption(reason="provider-error", status=503)
 
 
@@ -324,8 +326,36 @@ def test_a_pass_on_a_part_of_the_suite_says_so_in_its_headline():
 
 
 def test_an_estimate_that_fails_the_check_does_not_also_say_that_it_could_not_check():
-    estimation = Estimation(reason="no-key", uncertainty=0.5)
-    report = checked(suite(1), suite(1, prompt=2000, source="estimated", estimation=estimation))
+    report = checked(suite(1), suite(1, prompt=2000, **ESTIMATED))
     assert report["verdict"] == "fail"
-    assert "an estimated" in report["comment"]
+    assert "10 cases estimated, as there is no usable key" in report["comment"]
     assert "Could not check" not in report["comment"]
+
+
+def test_an_estimated_crash_does_not_look_like_a_saving():
+    b = suite(1, source="unchanged")
+    b["c0"] = [agent_run(1, success=False, crash=KEY_ERROR, **ESTIMATED)] * 3
+    comment = checked(suite(1), b)["comment"]
+    assert "every run raises" in comment
+    assert "Per suite run" not in comment
+
+
+def test_runs_that_could_not_be_estimated_say_nothing_of_the_tools():
+    blank = run(source="estimated", estimation=Estimation(reason="no-key", uncertainty=None))
+    comment = checked(suite(1), dict.fromkeys(suite(1), (blank,)))["comment"]
+    assert "Could not check: there is no key to run 10 changed cases\n" in comment
+    assert "search" not in comment
+
+
+def test_a_budget_that_an_estimate_exceeds_is_marked_as_an_estimate():
+    report = checked(suite(1, 1), suite(1, 1, prompt=9000, **ESTIMATED), "--budget=tokens=5k")
+    assert re.search(r"went over the tokens limit of 5,000, up to [\d,]+, by an est", report["log"])
+
+
+def test_few_good_runs_do_not_block_a_suite_whose_spending_was_tested():
+    a, b = suite(1, success=False), suite(2, success=False)
+    a["c0"], b["c0"] = [agent_run(2)], [agent_run(8)]
+    report = report_on(a, b, "--watch=tokens", "--fail-on=error,regression")
+    [tokens] = [total for total in report["totals"] if total["name"] == "tokens"]
+    assert tokens["evidence"] == "too few runs to tell"
+    assert report["verdict"] == "pass"

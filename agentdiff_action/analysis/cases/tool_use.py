@@ -43,6 +43,8 @@ def lone_tools(outcomes: Sequence[Outcome]) -> tuple[LoneTool, ...]:
         sides = outcome.scored_sides
         if not sides or not all(run.tools_recorded for side in sides for run in side.runs):
             continue
+        if outcome.source == "estimated":
+            continue  # the model did not choose its tools
         if not all(any(run.finished for run in side.runs) for side in sides):
             continue  # a run that did not finish may not have come to the tool
         compared += 1

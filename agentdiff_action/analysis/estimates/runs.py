@@ -2,16 +2,13 @@
 
 from collections import defaultdict, deque
 from collections.abc import Iterable, Sequence
-from typing import Literal
 
 from msgspec import Struct
 from msgspec.structs import replace
 
 from agentdiff_action.analysis.estimates.usage import Prompt, can_scale, scale_usage
 from agentdiff_action.analysis.pricing.price_list import PriceList
-from agentdiff_action.model.run import Estimation, Run, Step, Usage
-
-Reason = Literal["no-key", "live-never", "stale-usage"]
+from agentdiff_action.model.run import EstimateReason, Estimation, Run, Step, Usage
 
 _MIN_UNCERTAINTY = 0.5
 _WIDE_UNCERTAINTY = 0.9
@@ -46,7 +43,7 @@ def has_usage(step: Step) -> bool:
     return step.kind == "model" and step.usage is not None
 
 
-def estimate_run(run: Run, calls: Sequence[ReusedCall], reason: Reason) -> Run:
+def estimate_run(run: Run, calls: Sequence[ReusedCall], reason: EstimateReason) -> Run:
     """Return the run with the usage of `calls` scaled to their sizes, or `without_figures`."""
     changed = [call for call in calls if call.before != call.after]
     if not all(can_scale(call.usage, call.before) for call in changed):
@@ -70,7 +67,7 @@ def estimate_run(run: Run, calls: Sequence[ReusedCall], reason: Reason) -> Run:
     )
 
 
-def without_figures(run: Run, reason: Reason) -> Run:
+def without_figures(run: Run, reason: EstimateReason) -> Run:
     """Return the run as one that could not be estimated: it has no tokens and no cost."""
     return replace(
         run,

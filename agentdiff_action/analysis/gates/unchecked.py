@@ -31,6 +31,7 @@ from agentdiff_action.model.rules import is_above
 from agentdiff_action.model.run import Run
 
 _MAX_MISSING_SHARE = 0.2  # of the baseline's cases
+_MIN_NOTABLE_ESTIMATE = 0.005  # of what the baseline spends
 _NOTES_ON: dict[MeasureName, tuple[NoteKind, ...]] = {
     "tokens": ("tokens-not-recorded", "subagent-logs-missing"),
     "cost": ("tokens-not-recorded", "cost-not-recorded", "subagent-logs-missing"),
@@ -108,9 +109,9 @@ def untestable_losses(comparison: Comparison, measures: Sequence[MeasureName]) -
             continue
         is_in_doubt = tested.needs_more_runs or _is_untestable(spending)
         is_up = is_in_doubt and is_beyond_tolerance(comparison, spending)
-        if is_up or (name in untestable and spending.is_worse):
+        if is_up or (is_in_doubt and name in untestable and spending.is_worse):
             untestable[name] = spending
-        else:  # the few good runs cost more, but all runs together do not
+        else:  # the few good runs may cost more, but all runs together were tested or cost no more
             untestable.pop(name, None)
     worst = min(untestable, key=BY_IMPORTANCE.index, default=None)
     return [TooFewRuns(change=untestable[worst])] if worst else []
@@ -208,10 +209,12 @@ def _incomplete_recordings(outcomes: Sequence[Outcome]) -> list[IncompleteRecord
 def _only_estimated(comparison: Comparison) -> OnlyEstimated:
     estimated = comparison.estimated_cases
     change = change_in_spending(comparison, "cost") or change_in_spending(comparison, "tokens")
+    is_notable = change and abs(change.b - change.a) > change.a * _MIN_NOTABLE_ESTIMATE
     return OnlyEstimated(
         reason=estimated[0].estimations[0].reason,
         cases=tuple(outcome.name for outcome in estimated),
-        change=change if all(map(_is_estimable, estimated)) else None,
+        change=change if is_notable and all(map(_is_estimable, estimated)) else None,
+        some_are_new=any(outcome.a is None for outcome in estimated),
     )
 
 

@@ -5,7 +5,6 @@ from collections.abc import Iterator, Sequence
 from msgspec.structs import replace
 
 from agentdiff_action.analysis.estimates.runs import (
-    Reason,
     ReusedCall,
     estimate_run,
     has_usage,
@@ -13,14 +12,14 @@ from agentdiff_action.analysis.estimates.runs import (
     without_figures,
 )
 from agentdiff_action.analysis.estimates.usage import Prompt, parts_of
-from agentdiff_action.model.run import RequestSizes, Run, Step
+from agentdiff_action.model.run import EstimateReason, RequestSizes, Run, Step
 from agentdiff_action.recorder.replay.playback import Sent
 from agentdiff_action.recorder.replay.sorting import Replay, ending_of
 from agentdiff_action.recorder.replay.store import Fingerprint
 from agentdiff_action.recorder.replay.takes import Take
 
 
-def estimated_runs(case: str, replays: Sequence[Replay], reason: Reason) -> Iterator[Run]:
+def estimated_runs(case: str, replays: Sequence[Replay], reason: EstimateReason) -> Iterator[Run]:
     """Yield an estimate for each time that the case was replayed."""
     ran = [replay for replay in replays if case in replay.cases]
     for replay in [replay for replay in ran if replay.take_of(case)] or ran:
@@ -42,7 +41,9 @@ def without_times(run: Run) -> Run:
     return replace(run, steps=steps, latency_ms=None)
 
 
-def _estimate(run: Run, sent: Sent, take: Take | None, reason: Reason, *, is_set_up: bool) -> Run:
+def _estimate(
+    run: Run, sent: Sent, take: Take | None, reason: EstimateReason, *, is_set_up: bool
+) -> Run:
     """Return the run's estimate. A new ending stands only if no request had differed before it."""
     if take is None or not take.runs:
         if run.failed_before_first_call and not sent.refusals and is_set_up:
@@ -61,7 +62,7 @@ def _estimate(run: Run, sent: Sent, take: Take | None, reason: Reason, *, is_set
     return estimate_run(run, calls, reason) if is_measured else without_figures(run, reason)
 
 
-def _unknown(run: Run, reason: Reason) -> Run:
+def _unknown(run: Run, reason: EstimateReason) -> Run:
     """Return a run that says nothing: its path was cut at a refusal, or would have been another."""
     blank = Run(case=run.case, format=run.format, measuring_rules=run.measuring_rules)
     return without_figures(replace(blank, agent_version=run.agent_version), reason)

@@ -7,8 +7,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from agentdiff_action.analysis.estimates.runs import Reason
-from agentdiff_action.model.run import Run
+from agentdiff_action.model.run import EstimateReason, Run
 from agentdiff_action.recorder.closing import say
 from agentdiff_action.recorder.execution import Execution
 from agentdiff_action.recorder.hooks import Hooks
@@ -118,7 +117,7 @@ class _Cases:
         has_live_runs = any(run.source == "live" for run in self._session.saved_runs)
         return live.executions if has_live_runs or not keyless else []
 
-    def estimate(self, reason: Reason) -> None:
+    def estimate(self, reason: EstimateReason) -> None:
         """Save an estimate for each changed case that has no live run."""
         cases = sorted(self._sorted.changed - {run.case for run in self._session.saved_runs})
         runs = [run for case in cases for run in estimated_runs(case, self._replays, reason)]

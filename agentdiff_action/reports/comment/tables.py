@@ -66,6 +66,8 @@ def case_measures(comparison: Comparison) -> list[MeasureName]:
 def cases_table(comparison: Comparison, outcomes: Sequence[Outcome], quoting: Quoting) -> Table:
     """Return B's figures in each case, with their change from A's."""
     measures = case_measures(comparison)
+    if not measures and all(outcome.source == "estimated" for outcome in outcomes):
+        outcomes = ()  # a list of names would say nothing
     rows = [
         [_case_title(outcome, comparison, quoting), *(_case_cell(outcome, m) for m in measures)]
         for outcome in outcomes

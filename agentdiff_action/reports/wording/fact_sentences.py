@@ -38,6 +38,11 @@ _INTERRUPTIONS = {
     "harness-error": "the harness failed",
     "max-cost": "the spending limit was reached",
 }
+_WHY_ESTIMATED = {
+    "no-key": "there is no usable key",
+    "live-never": "live runs are turned off",
+    "stale-usage": "a cassette or a mock returned the usage of older requests",
+}
 
 
 @singledispatch
@@ -223,7 +228,8 @@ def _replayed(fact: facts.Replayed, quoting: Quoting) -> str:
     cases = [f"{counted(how_many, 'case')} {first}", *(f"{n:,} {kind}" for kind, n in others)]
     spent = amount_of(fact.measure, fact.spent) if fact.spent else "nothing"
     saved = f", and replay saved {amount_of(fact.measure, fact.saved)}" if fact.saved else ""
-    return f"{listing(cases)}. This check spent {spent}{saved}"
+    why = f", as {_WHY_ESTIMATED[fact.why_estimated]}" if fact.why_estimated else ""
+    return f"{listing(cases)}{why}. This check spent {spent}{saved}"
 
 
 @describe.register

@@ -31,8 +31,13 @@ _HOW_TO_RECORD: Mapping[MeasureName, str] = {
     "score": 'Give each run a top-level `score`, or under pytest `record_property("score", x)`.',
     "bad-runs": "State `success` in the runs of both sides.",
 }
+_NOT_LIVE = {
+    "no-key": "there is no key to run {cases}",
+    "live-never": "{cases} did not run live",
+    "stale-usage": "{cases} did not call the model",
+}
 _HOW_TO_RUN_LIVE = {
-    "no-key": "There was no usable key. Run the job where the model's key is available.",
+    "no-key": "Run the job where the model's key is available.",
     "live-never": "Run the changed cases live, with `live: changed`.",
     "stale-usage": "A cassette or a mock returned the usage of older requests. Record it again.",
 }
@@ -67,8 +72,9 @@ def obstacle_clause(obstacle: Obstacle, quoting: Quoting) -> str:
         case obstacles.UnclearGrowth():
             return "fewer turns may or may not repay what grew"
         case obstacles.OnlyEstimated(cases=cases, change=moved):
-            said = f"{counted(len(cases), 'changed case')} did not call the model"
-            return f"{said}; {b} {predicate(moved)}" if moved and moved.a != moved.b else said
+            which = "changed or new case" if obstacle.some_are_new else "changed case"
+            said = _NOT_LIVE[obstacle.reason].format(cases=counted(len(cases), which))
+            return f"{said}; {b} {predicate(moved)}" if moved else said
     assert_never(obstacle)
 
 

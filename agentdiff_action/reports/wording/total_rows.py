@@ -76,7 +76,8 @@ def suite_run_rows(conclusion: Conclusion) -> list[TotalRow]:
             evidence, stands_out = total.evidence, total.stands_out
         if spent.estimated_range:
             low, high = (change(spent.a, end, name) for end in spent.estimated_range)
-            evidence, stands_out = f"estimate ({low} to {high})", False
+            evidence = "estimate" if low == high else f"estimate ({low} to {high})"
+            stands_out = False
         rows[name] = TotalRow(
             measure=name,
             title=measure_title(name, comparison),

@@ -145,7 +145,7 @@ def statement_sentence(statement: Statement, quoting: Quoting) -> str:
     fact = statement.fact
     if isinstance(fact, Obstacle):
         return f"Could not check: {obstacle_clause(fact, quoting)}. {what_to_do(fact, quoting)}"
-    return f"{describe(fact, quoting)}{_because(statement, quoting)}."
+    return f"{_described(statement, quoting)}{_because(statement, quoting)}."
 
 
 def gate_sentence(tripped: TrippedGate, quoting: Quoting) -> str:
@@ -168,6 +168,10 @@ def _with_figures(statement: Statement, quoting: Quoting) -> str:
     return f"{describe(fact, quoting)} ({figures}){_because(statement, quoting)}."
 
 
+def _described(statement: Statement, quoting: Quoting) -> str:
+    return describe(statement.fact, quoting) + (", by an estimate" if statement.is_estimate else "")
+
+
 def _because(statement: Statement, quoting: Quoting) -> str:
     return f": {main_reason(statement.causes, quoting)[0]}" if statement.causes else ""
 
@@ -185,7 +189,7 @@ def _headline(conclusion: Conclusion, quoting: Quoting, brevity: _Brevity) -> Wo
     if isinstance(fact, Obstacle):
         said = f"Could not check: {obstacle_clause(fact, quoting)}"
     else:
-        said = describe(fact, quoting)
+        said = _described(lead, quoting)
 
     causes = lead.causes
     if isinstance(fact, facts.Change):
