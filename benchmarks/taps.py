@@ -79,6 +79,7 @@ AGENTS = {
     "requests": python_agent(
         "import requests; client = requests.Session()", "client.post(url, data=body)"
     ),
+    "urllib": python_agent("from urllib.request import urlopen", "urlopen(url, body).read()"),
     **NODE_AGENTS,
 }
 STARTS = {

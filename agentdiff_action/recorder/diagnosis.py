@@ -19,7 +19,8 @@ _NAME_CASES_YOURSELF = "To name cases, set AGENTDIFF_CASE inside each test."
 _ADVICE_BY_RUNNER = {
     "promptfoo": (
         "Record each test by itself (`record --case NAME -- promptfoo eval --no-cache "
-        "--filter-pattern NAME`), or compare the JSON files of its `--output`."
+        "--filter-pattern NAME`), or compare the JSON files of its `--output`. A reply from its "
+        "cache is not recorded."
     ),
 }
 _WORD_START = r"(?:^|[\s;&|(/])"
@@ -48,8 +49,8 @@ _CAUSES_WITHOUT_PROXY = {
     ),
 }
 _UNREACHED = (
-    "If it did call a model, no tap reached its client: the taps see Python's httpx, aiohttp and "
-    "urllib3, and Node and Bun. Add --proxy for any other. A server must be started by the command."
+    "If it did call a model, no tap reached its client: the taps see HTTP from Python, Node and "
+    "Bun. Add --proxy for any other program. A server must be started by the command."
 )
 _UNREACHED_BY_PROXY = (
     "If it did call a model, that went round the proxy, or to a host that it does not read: name "

@@ -204,6 +204,29 @@ def test_a_request_that_can_be_read_only_once_arrives_and_its_reply_counts(model
     assert saved_runs()[0].tokens == model.tokens()
 
 
+def test_http_client_is_recorded_however_a_reply_is_framed_and_read(model):
+    agent = python_agent("""
+        import http.client, io
+        from functools import partial
+        connection = http.client.HTTPConnection(os.environ["MODEL_URL"].partition("//")[2])
+        readers = [
+            json.load,
+            lambda reply: reply.read(),
+            list,
+            lambda reply: list(iter(partial(reply.read, 7), b"")),
+            lambda reply: list(iter(partial(reply.readinto, bytearray(7)), 0)),
+            lambda reply: io.TextIOWrapper(reply).readlines(),
+        ]
+        for path, request in (("v1", body()), ("v1", STREAMED), ("unsized", body())):
+            for read in readers[request is STREAMED :]:
+                connection.request("POST", f"/{path}/chat/completions", json.dumps(request))
+                with connection.getresponse() as reply:
+                    read(reply)
+    """)
+    assert recorded_calls(model, agent) == {"main": ["ok"] * 17}
+    assert saved_runs()[0].tokens == model.tokens()
+
+
 def test_a_transport_gets_a_stream_of_the_usual_kind_and_a_response_can_be_copied(model):
     agent = python_agent("""
         import copy, pickle, httpx

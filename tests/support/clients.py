@@ -54,6 +54,22 @@ def post(address, request, timeout):
         yield response.status_code
         yield from response.iter_content(None)
 """
+_URLLIB = """
+import gzip, urllib.request
+def post(address, request, timeout):
+    try:
+        response = urllib.request.urlopen(address, json.dumps(request).encode(), timeout)
+    except urllib.error.HTTPError as error:
+        response = error
+    with response:
+        if response.status == 307:  # which urllib does not follow for a POST
+            yield from post(url(), request, timeout)
+            return
+        yield response.status
+        if response.headers["content-encoding"]:
+            yield gzip.decompress(response.read())
+        yield from iter(lambda: response.read1(2**16), b"")
+"""
 PYTHON_CLIENTS = {
     "httpx": _SYNC_HTTPX.format("httpx"),
     "httpx2": _SYNC_HTTPX.format("httpx2"),
@@ -61,6 +77,7 @@ PYTHON_CLIENTS = {
     "httpx2-async": _ASYNC_HTTPX.format("httpx2") + _FROM_ASYNC,
     "aiohttp": _AIOHTTP + _FROM_ASYNC,
     "requests": _REQUESTS,
+    "urllib": _URLLIB,
 }
 _PYTHON_MEETS_FAULTS = """
 import traceback, urllib.request

@@ -138,6 +138,14 @@ class _FaultyHandler(Handler):
         content_type, plain = self.reply_to(body)
         self.send_with("Content-Encoding", "gzip", 200, content_type, gzip.compress(plain, mtime=0))
 
+    def answer_unsized(self, body):
+        """The reply ends where the connection does."""
+        content_type, reply = self.reply_to(body)
+        self.wfile.write(
+            f"HTTP/1.0 200 OK\r\nContent-Type: {content_type}\r\n\r\n".encode() + reply
+        )
+        self.close_connection = True
+
     def answer_moved(self, _body):
         self.send_with("Location", "/v1/chat/completions", 307, "text/plain", b"")
 

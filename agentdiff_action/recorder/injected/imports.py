@@ -22,6 +22,7 @@ _ATTACHERS = {
     "httpcore2": "taps.httpx_tap.attach_to_core",
     "aiohttp": "taps.aiohttp_tap.attach",
     "urllib3": "taps.urllib3_tap.attach",  # requests and botocore send through it
+    "http.client": "taps.http_client_tap.attach",
     "websockets.uri": "taps.websocket_tap.attach_to_websockets",
     "websocket._core": "taps.websocket_tap.attach_to_websocket_client",
     "subprocess": "taps.subprocess_tap.attach",

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import http.client
-import io
 from contextvars import ContextVar
 from typing import Any
 
 from ..injected.calls import Call, begin, cut_on_error
 from ..injected.channel import CHANNEL
 from ..injected.patching import around, quietly
+from .http_client_tap import put_answer_on
 
 # A call is kept on the standard library's response, which both versions read the body from.
 _CALL = "_agentdiff_call"
@@ -24,7 +24,7 @@ def attach(urllib3: Any) -> None:
         try:
             with cut_on_error(call):
                 if isinstance(conn, http.client.HTTPConnection):
-                    _put_answer_on(conn)
+                    _ask_for_answer(conn)
                 response = make_request(pool, conn, *args, **kwargs)
         finally:
             _call_in_pool.set(None)
@@ -36,7 +36,7 @@ def attach(urllib3: Any) -> None:
         # vcrpy's stand-in for a connection uses a real one only where its cassette has no reply.
         @around(urllib3.connection.HTTPConnection, "request")
         def _(request: Any, connection: Any, *args: Any, **kwargs: Any) -> Any:
-            _put_answer_on(connection)
+            _ask_for_answer(connection)
             return request(connection, *args, **kwargs)
 
     # A body is read in one of two ways. At its end, or on an error, the connection is released.
@@ -49,26 +49,11 @@ def attach(urllib3: Any) -> None:
         around(urllib3.HTTPResponse, name)(_release)
 
 
-def _put_answer_on(connection: Any) -> None:
-    """Give the connection a socket on which the answer has arrived, if `record` has one."""
+def _ask_for_answer(connection: Any) -> None:
     call = _call_in_pool.get()
     if answer := call and call.answer(ConnectionRefusedError):
-        connection.close()
-        connection.sock = _AnsweredSocket(answer.on_the_wire())
+        put_answer_on(connection, answer)
         connection.is_verified = True  # or urllib3 would warn of an insecure request
-
-
-class _AnsweredSocket:
-    def __init__(self, received: bytes) -> None:
-        self._received = received
-
-    def makefile(self, *_: object, **__: object) -> io.BufferedReader:
-        return io.BufferedReader(io.BytesIO(self._received))
-
-    def _ignore(self, *_: object) -> None:
-        pass
-
-    sendall = settimeout = shutdown = close = _ignore
 
 
 def _read(read: Any, response: Any, *args: Any, **kwargs: Any) -> Any:
