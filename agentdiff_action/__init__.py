@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from agentdiff_action.benchmark import BenchmarkCase, BenchmarkReport, run_benchmark
-    from agentdiff_action.recorder.context import record
+    from agentdiff_action.recorder.record_block import record
 
 __all__ = ["BenchmarkCase", "BenchmarkReport", "record", "run_benchmark"]
 __version__ = "1.0.0"
@@ -18,7 +18,7 @@ def __getattr__(name: str) -> Any:
     """Import a public name on first use, since the record action installs few dependencies."""
     if name not in __all__:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    module = "recorder.context" if name == "record" else "benchmark"
+    module = "recorder.record_block" if name == "record" else "benchmark"
     return getattr(import_module(f"{__name__}.{module}"), name)
 
 

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from agentdiff_action.errors import SettingError
 from agentdiff_action.github.runner import Log
-from agentdiff_action.recorder.command import Recording, record
+from agentdiff_action.recorder.command import RecordResult, record
 from agentdiff_action.recorder.execution import Execution
 from agentdiff_action.settings.recording import RecordSettings
 
@@ -62,7 +62,7 @@ def _take_settings() -> RecordSettings:
     return RecordSettings.parse([*_BASH, script], known)
 
 
-def _is_explained(execution: Execution, recording: Recording) -> bool:
+def _is_explained(execution: Execution, recording: RecordResult) -> bool:
     """Return True unless the command failed in a way that the saved runs do not show."""
     if execution.can_be_compared:
         return True
@@ -71,7 +71,7 @@ def _is_explained(execution: Execution, recording: Recording) -> bool:
     return (was_replayed and is_estimated) or any(run.interruption for run in execution.runs)
 
 
-def _failures(recording: Recording) -> Iterator[str]:
+def _failures(recording: RecordResult) -> Iterator[str]:
     """Yield a sentence for each kind of failure among the runs."""
     runs = recording.runs
     reasons = {run.interruption.reason for run in runs if run.interruption}

@@ -9,7 +9,14 @@ from agentdiff_action.providers.exchange import Exchange
 from agentdiff_action.readers.http.call_log import CallLog
 from agentdiff_action.recorder.gaps import is_agent_program, is_model_websocket
 from agentdiff_action.recorder.hooks import Attempt, Hooks
-from agentdiff_action.recorder.messages import CaseMessage, Event, Gap, Request, Spawn, WebSocket
+from agentdiff_action.recorder.protocol import (
+    CallRequest,
+    CaseEvent,
+    CaseMessage,
+    Gap,
+    Spawn,
+    WebSocket,
+)
 from agentdiff_action.recorder.timeline import Test, Timeline
 
 
@@ -21,7 +28,7 @@ class CaseLog:
     test: Test | None
     calls: CallLog
     gaps: set[Hint] = field(default_factory=set)  # why some of its calls are missing
-    last_request: Request | None = None  # of a call that counts
+    last_request: CallRequest | None = None  # of a call that counts
     last_call_failed: bool = False  # of those that the agent did not cancel
 
 
@@ -57,13 +64,13 @@ class CaseLogs:
             for spawn in self._programs_behind_proxy:
                 self.note_gap(spawn, "unreadable-tunnel")
 
-    def note_gap(self, event: Event, reason: Hint) -> None:
+    def note_gap(self, event: CaseEvent, reason: Hint) -> None:
         """Mark each attempt that the event may belong to as incomplete."""
         tests: list[Test | None] = [*self.timeline.candidates_for(event)]
         for test in tests or [None]:
             self.log_of(test, self._case_of(test, event)).gaps.add(reason)
 
-    def log_for(self, event: Event) -> CaseLog:
+    def log_for(self, event: CaseEvent) -> CaseLog:
         candidates = self.timeline.candidates_for(event)
         test = candidates[0] if len(candidates) == 1 else None
         return self.log_of(test, self._case_of(test, event))
@@ -74,7 +81,9 @@ class CaseLogs:
             self.logs[test, case] = CaseLog(attempt, test, CallLog(self._ignore_models))
         return self.logs[test, case]
 
-    def add(self, log: CaseLog, request: Request, exchange: Exchange, *, cancelled: bool) -> None:
+    def add(
+        self, log: CaseLog, request: CallRequest, exchange: Exchange, *, cancelled: bool
+    ) -> None:
         try:
             is_counted = log.calls.add(exchange)
             for observer in self._hooks.observers:
@@ -105,7 +114,7 @@ class CaseLogs:
         else:
             self.note_gap(spawn, "untapped-program")
 
-    def _case_of(self, test: Test | None, event: Event) -> str:
+    def _case_of(self, test: Test | None, event: CaseEvent) -> str:
         if test is None:
             return event.case or self.default_case
         was_named_in_test = event.case and event.test == test.start.test

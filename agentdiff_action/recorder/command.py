@@ -26,7 +26,7 @@ _MAX_NOTE_CHARS = 1000
 
 
 @dataclass(frozen=True, kw_only=True)
-class Recording:
+class RecordResult:
     runs: Sequence[Run]  # as saved
     executions: Sequence[Execution]  # the live ones if there are any, else the replays
     signal: int | None  # that stopped it
@@ -40,7 +40,7 @@ class Recording:
         return statuses[-1] if statuses else int(not self.runs)
 
 
-def record(settings: RecordSettings, fetch: Callable[[Path], "Fetched"]) -> Recording:
+def record(settings: RecordSettings, fetch: Callable[[Path], "Fetched"]) -> RecordResult:
     """Record the command. Raises `SettingError`.
 
     `fetch` saves the baseline of `data-branch` in the folder that it is given.
@@ -59,7 +59,7 @@ def record(settings: RecordSettings, fetch: Callable[[Path], "Fetched"]) -> Reco
             session.earlier_runs.warn_of_remaining()
             _say_closing_of_replay(session, executions)
     signal = signals[0] if signals else None
-    return Recording(runs=session.saved_runs, executions=executions, signal=signal)
+    return RecordResult(runs=session.saved_runs, executions=executions, signal=signal)
 
 
 def _record_live(session: Session) -> list[Execution]:

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from agentdiff_action.model.run import Run
 from agentdiff_action.recorder.case_logs import CaseLogs
-from agentdiff_action.recorder.messages import RunnerStart
+from agentdiff_action.recorder.protocol import RunnerStart
 from agentdiff_action.reports.escaping import printable
 from agentdiff_action.reports.wording.phrases import counted
 

@@ -11,7 +11,7 @@ from agentdiff_action.providers.exchange import Exchange
 from agentdiff_action.recorder.case_logs import CaseLog, CaseLogs
 from agentdiff_action.recorder.gateways import forwarded_share
 from agentdiff_action.recorder.hooks import Answer, Hooks
-from agentdiff_action.recorder.messages import Data, End, Reply, Request
+from agentdiff_action.recorder.protocol import CallData, CallEnd, CallReply, CallRequest
 
 _MAX_REPLY_BYTES = 256 * 2**20
 _MAX_BACKLOG = 4
@@ -21,7 +21,7 @@ _MIN_FORWARDED_SHARE = 0.5  # a gateway changes ids, roles and the model's name
 @dataclass
 class _Call:
     peer: object
-    request: Request
+    request: CallRequest
     log: CaseLog
     exchange: Exchange
     may_be_model_call: bool
@@ -44,7 +44,7 @@ class Exchanges:
         self._open: dict[tuple[object, int], _Call] = {}  # by the connection and the call's number
         self._backlog: deque[_Call] = deque()
 
-    def begin(self, peer: object, request: Request, body: bytes) -> Answer | None:
+    def begin(self, peer: object, request: CallRequest, body: bytes) -> Answer | None:
         """Open a call, and return the answer to give it, if any."""
         may_be_model_call = could_be_model_call(request.url, body, request.encoding)
         if not may_be_model_call and not self._hooks.also_wants(request.url):
@@ -76,24 +76,24 @@ class Exchanges:
         self._end(call, complete=True)
         return answer
 
-    def go_on(self, peer: object, message: Reply | Data | End, body: bytes) -> None:
+    def go_on(self, peer: object, message: CallReply | CallData | CallEnd, body: bytes) -> None:
         call = self._open.get((peer, message.call))
         if call is None:
             return
         call.last_heard_ms = message.at_ms
-        if isinstance(message, Reply):
+        if isinstance(message, CallReply):
             call.exchange = replace(
                 call.exchange,
                 status=message.status,
                 response_encoding=message.encoding,
                 response_headers=message.headers,
             )
-        elif isinstance(message, Data) and len(call.reply_body) < _MAX_REPLY_BYTES:
+        elif isinstance(message, CallData) and len(call.reply_body) < _MAX_REPLY_BYTES:
             call.reply_body += body
         else:
             del self._open[peer, message.call]
-            call.was_cancelled = isinstance(message, End) and message.cancelled
-            self._end(call, complete=isinstance(message, End) and message.complete)
+            call.was_cancelled = isinstance(message, CallEnd) and message.cancelled
+            self._end(call, complete=isinstance(message, CallEnd) and message.complete)
 
     def cut_calls_of(self, peer: object, at_ms: float, gap: Hint | None) -> None:
         """End the calls of a connection that has closed. With a `gap`, they went on unseen."""
@@ -119,7 +119,7 @@ class Exchanges:
                 return call
         return None
 
-    def _log_for(self, peer: object, request: Request, exchange: Exchange) -> CaseLog:
+    def _log_for(self, peer: object, request: CallRequest, exchange: Exchange) -> CaseLog:
         """A gateway's copy of a call joins the original, whose log then counts the two as one."""
         log = self._cases.log_for(request)
         test = self._cases.timeline.tests.get(request.test)

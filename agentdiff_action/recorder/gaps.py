@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from agentdiff_action.recorder.messages import Spawn
+from agentdiff_action.recorder.protocol import Spawn
 from agentdiff_action.recorder.proxy.server.callers import event_fields_of
 
 # A base name and the first argument. Other tools are called `goose` too.

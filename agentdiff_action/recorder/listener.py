@@ -19,14 +19,14 @@ from agentdiff_action.model.notes import Hint
 from agentdiff_action.recorder.case_logs import CaseLogs
 from agentdiff_action.recorder.exchanges import Exchanges
 from agentdiff_action.recorder.hooks import Answer, Hooks
-from agentdiff_action.recorder.messages import (
+from agentdiff_action.recorder.protocol import (
     AnswerHeader,
-    Data,
-    End,
-    Event,
+    CallData,
+    CallEnd,
+    CallReply,
+    CallRequest,
+    CaseEvent,
     Message,
-    Reply,
-    Request,
     TestStart,
 )
 
@@ -89,11 +89,11 @@ class Listener:
         return peers
 
     def _dispatch(self, peer: "_Peer", message: Message, body: bytes) -> None:
-        if isinstance(message, Request):
+        if isinstance(message, CallRequest):
             answer = self._exchanges.begin(peer, message, body)
             if self._gives_answers and message.waits:
                 peer.unsent += _encode_answer(message.call, answer)
-        elif isinstance(message, Reply | Data | End):
+        elif isinstance(message, CallReply | CallData | CallEnd):
             self._exchanges.go_on(peer, message, body)
         else:
             self._cases.take(message)
@@ -174,7 +174,7 @@ class _Peer:
         self._buffer = bytearray()
         self._is_garbled = False
         self._header: Message | None = None  # of the message whose body is still arriving
-        self._last_event: Event | None = None
+        self._last_event: CaseEvent | None = None
 
     def receive(self) -> list[_Received]:
         messages = []
@@ -193,7 +193,7 @@ class _Peer:
             self._is_garbled = isinstance(error, ValueError)
         return messages
 
-    def lost_event(self) -> Event | None:
+    def lost_event(self) -> CaseEvent | None:
         """Return the process's last event, if it stopped in mid-message or sent a garbled one."""
         return self._last_event if self._is_garbled or self._header or self._buffer else None
 
@@ -217,7 +217,7 @@ class _Peer:
         if self._header is None and (line := self._take(self._buffer.find(b"\n") + 1)):
             # Unlike msgspec, `json` takes a name with half a surrogate pair in it.
             self._header = msgspec.convert(json.loads(line), Message)
-            if isinstance(self._header, Event):
+            if isinstance(self._header, CaseEvent):
                 self._last_event = self._header
         message = self._header
         if message is None or len(self._buffer) < message.size:

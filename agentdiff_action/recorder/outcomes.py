@@ -12,7 +12,7 @@ from agentdiff_action.model.run import MEASURING_RULES, Crash, Run
 from agentdiff_action.readers.top_level import read_score
 from agentdiff_action.recorder.case_logs import CaseLog, CaseLogs
 from agentdiff_action.recorder.hooks import Attempt
-from agentdiff_action.recorder.messages import TestResult
+from agentdiff_action.recorder.protocol import TestEnd
 from agentdiff_action.recorder.repository import innermost_location
 from agentdiff_action.recorder.timeline import Test
 
@@ -121,7 +121,7 @@ def _measured(log: CaseLog, *, is_unfinished: bool, has_passed: bool) -> Run | N
     return replace(run, partial=True, notes=(*notes, *run.notes), **dict.fromkeys(totals))
 
 
-def _graded(run: Run, result: TestResult) -> Run:
+def _graded(run: Run, result: TestEnd) -> Run:
     crash = None
     if result.outcome == "failed" and result.exception:
         name = result.exception

@@ -3,7 +3,7 @@
 import math
 from dataclasses import dataclass, field
 
-from agentdiff_action.recorder.messages import Event, RunnerStart, TestResult, TestStart
+from agentdiff_action.recorder.protocol import CaseEvent, RunnerStart, TestEnd, TestStart
 
 _LATE_MESSAGE_MS = 60_000  # how long after a test's end a message of its time may still be read
 
@@ -13,7 +13,7 @@ class Test:
     """One attempt at a test. Without a result, it is still running, or its process has died."""
 
     start: TestStart
-    result: TestResult | None = None
+    result: TestEnd | None = None
     periods_ms: list[tuple[float, float]] = field(default_factory=list)
 
     def is_running_at(self, at_ms: float) -> bool:
@@ -26,7 +26,7 @@ class Timeline:
         self.tests: dict[str, Test] = {}
         self._recent: dict[str, Test] = {}
 
-    def take(self, message: RunnerStart | TestStart | TestResult) -> None:
+    def take(self, message: RunnerStart | TestStart | TestEnd) -> None:
         if isinstance(message, RunnerStart):
             self.runners[message.runner] = message
         elif isinstance(message, TestStart):
@@ -48,7 +48,7 @@ class Timeline:
         tests = self.tests.values()
         return [test for test in tests if test.result is None or test.result.outcome == "failed"]
 
-    def candidates_for(self, event: Event) -> list[Test]:
+    def candidates_for(self, event: CaseEvent) -> list[Test]:
         """Return the tests that may have caused the event: several if they ran at the same time.
 
         The test of its async context counts only while it runs, since a server or a worker that

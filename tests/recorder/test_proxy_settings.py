@@ -5,10 +5,10 @@ from fnmatch import fnmatchcase
 import pytest
 
 from agentdiff_action.errors import SettingError
-from agentdiff_action.recorder.proxy.environment import own_proxies, proxy_variables
-from agentdiff_action.recorder.proxy.hosts import model_hosts
 from agentdiff_action.recorder.proxy.installation import proxy_python
+from agentdiff_action.recorder.proxy.model_hosts import model_hosts
 from agentdiff_action.recorder.proxy.server.routes import is_exempt
+from agentdiff_action.recorder.proxy.variables import own_proxies, proxy_variables
 
 
 def is_decrypted(address, environment=None, given=()):

@@ -1,4 +1,4 @@
-"""This process's connection to `record`. `recorder/messages.py` describes the messages."""
+"""This process's connection to `record`. `recorder/protocol.py` describes the messages."""
 
 from __future__ import annotations
 

@@ -84,7 +84,7 @@ def current_name() -> Name:
 
 
 def event_fields() -> dict[str, str]:
-    """Return `case`, `test` and `runner`, as `recorder/messages.py` describes them."""
+    """Return `case`, `test` and `runner`, as `recorder/protocol.py` describes them."""
     test, name = current_test(), current_name()
     if test is not None:
         return {"case": _case_in(test, name), "test": test.id, "runner": PROCESS.runner}

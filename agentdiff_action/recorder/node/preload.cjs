@@ -1,5 +1,5 @@
 // The file that `record` loads into every Node and Bun that the command starts. It installs the
-// taps and the runners, whose messages `recorder/messages.py` describes.
+// taps and the runners, whose messages `recorder/protocol.py` describes.
 // Any Node will read this file, however old, so its syntax stays plain.
 "use strict";
 

@@ -10,11 +10,11 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from agentdiff_action.errors import SettingError
-from agentdiff_action.recorder.proxy.environment import own_exemptions, own_proxies, proxy_variables
-from agentdiff_action.recorder.proxy.hosts import model_hosts
 from agentdiff_action.recorder.proxy.installation import proxy_python
+from agentdiff_action.recorder.proxy.model_hosts import model_hosts
 from agentdiff_action.recorder.proxy.server.control import Configuration, Ready, Summary, as_line
 from agentdiff_action.recorder.proxy.trust import write_bundles
+from agentdiff_action.recorder.proxy.variables import own_exemptions, own_proxies, proxy_variables
 
 _STOP_SECONDS = 3
 _MAX_NAMED_HOSTS = 8

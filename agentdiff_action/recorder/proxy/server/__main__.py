@@ -19,10 +19,10 @@ from mitmproxy.addons.proxyserver import Proxyserver
 from mitmproxy.proxy import server
 
 from .authority import TemporaryAuthority
-from .channel import Channel
 from .control import Configuration, Ready, Summary, as_line
 from .gateway import Gateway
 from .tap import Tap
+from .uplink import Uplink
 
 _START_SECONDS = 30
 _IDLE_SECONDS = 24 * 3600  # how long to wait for a model is for the client to say
@@ -39,9 +39,9 @@ class _Started:
 
 
 async def _serve(configuration: Configuration, folder: str) -> Summary:
-    channel = Channel(configuration.recorder)
-    gateway = Gateway(configuration, channel)
-    tap = Tap(gateway, channel, waits_for_answers=configuration.waits_for_answers)
+    uplink = Uplink(configuration.recorder)
+    gateway = Gateway(configuration, uplink)
+    tap = Tap(gateway, uplink, waits_for_answers=configuration.waits_for_answers)
     listener, authority, started = Proxyserver(), TemporaryAuthority(), _Started()
     bundle = os.path.join(folder, "upstream.pem")
 

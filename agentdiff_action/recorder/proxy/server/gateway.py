@@ -12,9 +12,9 @@ from mitmproxy.proxy import layer, layers
 from mitmproxy.proxy.layers.http._upstream_proxy import HttpUpstreamProxy
 
 from .callers import caller_of
-from .channel import Channel
 from .control import Configuration, Summary
 from .routes import OwnProxy, Routes, basic_credentials
+from .uplink import Uplink
 
 _AUTHORIZATION = "Proxy-Authorization"
 
@@ -34,9 +34,9 @@ class _Client:
 class Gateway:
     """A mitmproxy addon. From `client_connected` on, its public methods are event hooks."""
 
-    def __init__(self, configuration: Configuration, channel: Channel) -> None:
+    def __init__(self, configuration: Configuration, uplink: Uplink) -> None:
         self._configuration = configuration
-        self._channel = channel
+        self._uplink = uplink
         self._credentials = basic_credentials("agentdiff", configuration.password).encode()
         self._routes = Routes(configuration.own_proxies, configuration.exemptions)
         self._clients: dict[str, _Client] = {}
@@ -147,7 +147,7 @@ class Gateway:
         client = self._clients[flow.client_conn.id]
         if client.is_decrypted and not client.has_sent_request:
             self._read_hosts.add(client.tunnel)
-            self._channel.tell("gap", reason="unreadable-tunnel", **client.caller)
+            self._uplink.tell("gap", reason="unreadable-tunnel", **client.caller)
 
     def tcp_message(self, flow: tcp.TCPFlow) -> None:
         flow.messages.clear()  # mitmproxy would keep them all
@@ -183,9 +183,7 @@ class Gateway:
 
     def _report_refusal(self, client: _Client) -> None:
         self._refusing_hosts.add(client.tunnel)
-        self._channel.tell(
-            "gap", reason="unreadable-tunnel", at_ms=client.start_ms, **client.caller
-        )
+        self._uplink.tell("gap", reason="unreadable-tunnel", at_ms=client.start_ms, **client.caller)
 
 
 def _address(request: http.Request) -> str:

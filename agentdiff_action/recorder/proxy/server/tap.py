@@ -7,8 +7,8 @@ from functools import partial
 
 from mitmproxy import http
 
-from .channel import Answer, Channel
 from .gateway import Gateway
+from .uplink import GivenAnswer, Uplink
 
 # Both sides keep talking, so the request cannot be waited for, and neither can be decoded.
 _TWO_WAY_TYPES = ("application/grpc", "application/vnd.amazon.eventstream")
@@ -18,9 +18,9 @@ _TOLD_HEADERS = ("content-type", "x-ms-served-model", "x-amzn-bedrock-", "x-amzn
 class Tap:
     """A mitmproxy addon: its public methods are mitmproxy's event hooks."""
 
-    def __init__(self, gateway: Gateway, channel: Channel, *, waits_for_answers: bool) -> None:
+    def __init__(self, gateway: Gateway, uplink: Uplink, *, waits_for_answers: bool) -> None:
         self._gateway = gateway
-        self._channel = channel
+        self._uplink = uplink
         self._waits_for_answers = waits_for_answers
         self._call_ids = itertools.count()
         self._open_calls: dict[str, int] = {}  # by the flow's id
@@ -32,7 +32,7 @@ class Tap:
         if headers.get("upgrade", "").lower() == "websocket":
             self._open_websocket(flow)
         elif headers.get("content-type", "").startswith(_TWO_WAY_TYPES):
-            self._channel.tell("gap", reason="unreadable-tunnel", **self._gateway.caller(flow))
+            self._uplink.tell("gap", reason="unreadable-tunnel", **self._gateway.caller(flow))
             flow.request.stream = True
             if self._waits_for_answers:  # `record` cannot be asked whether it may go out
                 flow.kill()
@@ -50,8 +50,8 @@ class Tap:
             **self._gateway.caller(flow),
         }
         if not self._waits_for_answers:
-            self._channel.tell("request", body, call=call, **fields)
-        elif (answer := await self._channel.ask(call, body, **fields)) is None:
+            self._uplink.tell("request", body, call=call, **fields)
+        elif (answer := await self._uplink.ask(call, body, **fields)) is None:
             flow.kill()
             return
         elif answer.status is not None:
@@ -64,7 +64,7 @@ class Tap:
         if call is None:
             return
         headers = {name.lower(): value for name, value in flow.response.headers.items()}
-        self._channel.tell(
+        self._uplink.tell(
             "reply",
             call=call,
             status=flow.response.status_code,
@@ -84,19 +84,19 @@ class Tap:
         falls_back = _is_codex(flow.request)
         if not falls_back:
             url = flow.metadata["model_url"]
-            self._channel.tell("websocket", url=url, **self._gateway.caller(flow))
+            self._uplink.tell("websocket", url=url, **self._gateway.caller(flow))
         if falls_back or self._waits_for_answers:
             flow.response = http.Response.make(426)
 
     def _pass_on(self, call: int, chunk: bytes) -> bytes:
         if chunk:
-            self._channel.tell("data", chunk, call=call)
+            self._uplink.tell("data", chunk, call=call)
         return chunk
 
     def _end(self, flow: http.HTTPFlow, *, complete: bool) -> None:
         call = self._open_calls.pop(flow.id, None)
         if call is not None:
-            self._channel.tell("end", call=call, complete=complete)
+            self._uplink.tell("end", call=call, complete=complete)
 
 
 def _is_codex(request: http.Request) -> bool:
@@ -104,5 +104,5 @@ def _is_codex(request: http.Request) -> bool:
     return any(name.lower().startswith("codex") for name in names)
 
 
-def _response_of(answer: Answer) -> http.Response:
+def _response_of(answer: GivenAnswer) -> http.Response:
     return http.Response.make(answer.status, answer.body, answer.headers)

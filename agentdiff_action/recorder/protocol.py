@@ -14,7 +14,7 @@ class _Message(Struct, frozen=True, kw_only=True, tag_field="kind"):
     size: int
 
 
-class Event(_Message, frozen=True, kw_only=True):
+class CaseEvent(_Message, frozen=True, kw_only=True):
     """Something that belongs to a case."""
 
     # AGENTDIFF_CASE as this async context set it. With `test`, only if it was set in that test.
@@ -23,7 +23,7 @@ class Event(_Message, frozen=True, kw_only=True):
     runner: str = ""  # the id of the runner that is this process, or that started it
 
 
-class Request(Event, frozen=True, kw_only=True, tag="request"):
+class CallRequest(CaseEvent, frozen=True, kw_only=True, tag="request"):
     """Under AGENTDIFF_ANSWERS, the tap waits for an `AnswerHeader` unless `waits` is false."""
 
     call: int
@@ -35,32 +35,32 @@ class Request(Event, frozen=True, kw_only=True, tag="request"):
     waits: bool = True  # false if the call has been made already, as to a user's mock
 
 
-class Reply(_Message, frozen=True, kw_only=True, tag="reply"):
+class CallReply(_Message, frozen=True, kw_only=True, tag="reply"):
     call: int
     status: int
     encoding: str = ""
     headers: dict[str, str] = {}  # content-type and those that describe the call, in lower case
 
 
-class Data(_Message, frozen=True, kw_only=True, tag="data"):
+class CallData(_Message, frozen=True, kw_only=True, tag="data"):
     call: int
 
 
-class End(_Message, frozen=True, kw_only=True, tag="end"):
+class CallEnd(_Message, frozen=True, kw_only=True, tag="end"):
     call: int
     complete: bool  # whether the reply was read to its last byte
     cancelled: bool = False  # the agent gave it up, so a missing reply is not the provider's fault
 
 
-class Spawn(Event, frozen=True, kw_only=True, tag="spawn"):
+class Spawn(CaseEvent, frozen=True, kw_only=True, tag="spawn"):
     program: str  # its base name, a space, and its first argument
 
 
-class WebSocket(Event, frozen=True, kw_only=True, tag="websocket"):
+class WebSocket(CaseEvent, frozen=True, kw_only=True, tag="websocket"):
     url: str
 
 
-class Gap(Event, frozen=True, kw_only=True, tag="gap"):
+class Gap(CaseEvent, frozen=True, kw_only=True, tag="gap"):
     """Model calls were, or may have been, made where no tap could read them."""
 
     reason: Literal["untapped-program", "model-websocket", "messages-lost", "unreadable-tunnel"]
@@ -83,7 +83,7 @@ class TestStart(_Message, frozen=True, kw_only=True, tag="test"):
     receipt: bool = False  # whether to answer with the line `{}`
 
 
-class TestResult(_Message, frozen=True, kw_only=True, tag="result"):
+class TestEnd(_Message, frozen=True, kw_only=True, tag="result"):
     test: str
     # "ungraded" is for a test that ran to its end and has no verdict, such as a scored sample.
     outcome: Literal["passed", "failed", "xfailed", "skipped", "ungraded"]
@@ -93,8 +93,8 @@ class TestResult(_Message, frozen=True, kw_only=True, tag="result"):
     frames: tuple[tuple[str, int], ...] = ()  # absolute file and line, the innermost last
 
 
-CallMessage = Request | Reply | Data | End
-CaseMessage = Spawn | WebSocket | Gap | RunnerStart | TestStart | TestResult
+CallMessage = CallRequest | CallReply | CallData | CallEnd
+CaseMessage = Spawn | WebSocket | Gap | RunnerStart | TestStart | TestEnd
 Message = CallMessage | CaseMessage
 
 

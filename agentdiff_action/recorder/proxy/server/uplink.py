@@ -1,4 +1,4 @@
-"""The proxy's connection to `record`. `recorder/messages.py` describes the messages."""
+"""The proxy's connection to `record`. `recorder/protocol.py` describes the messages."""
 
 import asyncio
 import json
@@ -13,13 +13,13 @@ _BUFFER_BYTES = 2**21  # so that a long request need not wait for `record` to re
 
 
 @dataclass(frozen=True)
-class Answer:
+class GivenAnswer:
     status: int | None  # None means go on to the network
     headers: dict[str, str]
     body: bytes
 
 
-class Channel:
+class Uplink:
     """Sends without queueing, so that `record` has a call before the command has its reply.
 
     A thread reads the answers, or a long answer and a long request could wait for each other.
@@ -35,7 +35,7 @@ class Channel:
             self._socket.connect(address)
         self._socket.setsockopt(socket.SOL_SOCKET, socket.SO_SNDBUF, _BUFFER_BYTES)
         self._socket.sendall(key.encode())
-        self._awaited: dict[int, Future[Answer | None]] = {}
+        self._awaited: dict[int, Future[GivenAnswer | None]] = {}
         self._is_open = True
         threading.Thread(target=self._read_answers, daemon=True).start()
 
@@ -44,7 +44,7 @@ class Channel:
         with suppress(OSError):  # `record` has gone, and this process is about to follow
             self._socket.sendall(json.dumps(header).encode() + b"\n" + body)
 
-    async def ask(self, call: int, body: bytes, **fields: object) -> Answer | None:
+    async def ask(self, call: int, body: bytes, **fields: object) -> GivenAnswer | None:
         """Send a request and return its answer, or None if `record` has gone."""
         answer = self._awaited[call] = Future()
         if not self._is_open:
@@ -56,7 +56,9 @@ class Channel:
         with suppress(OSError, ValueError), self._socket.makefile("rb") as stream:
             for line in stream:
                 header = json.loads(line)
-                answer = Answer(header["status"], header["headers"], stream.read(header["size"]))
+                answer = GivenAnswer(
+                    header["status"], header["headers"], stream.read(header["size"])
+                )
                 self._awaited.pop(header["call"]).set_result(answer)
         self._is_open = False
         for awaited in list(self._awaited.values()):
