@@ -15,6 +15,7 @@ from agentdiff_action.recorder.protocol import (
     CaseMessage,
     Gap,
     Spawn,
+    UncaughtError,
     WebSocket,
 )
 from agentdiff_action.recorder.timeline import Test, Timeline
@@ -40,6 +41,7 @@ class CaseLogs:
         self.unreadable_calls = 0
         self.uncounted_calls = 0  # such as an ignored model's
         self.unassigned_calls = 0  # made for one of several tests that were running
+        self.last_uncaught: UncaughtError | None = None
         self._ignore_models = ignore_models
         self._hooks = hooks
         self._programs_behind_proxy: list[Spawn] = []
@@ -55,6 +57,8 @@ class CaseLogs:
         elif isinstance(message, WebSocket):
             if is_model_websocket(message.url):
                 self.note_gap(message, "model-websocket")
+        elif isinstance(message, UncaughtError):
+            self.last_uncaught = message
         else:
             self.timeline.take(message)
 

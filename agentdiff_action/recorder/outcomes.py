@@ -12,7 +12,7 @@ from agentdiff_action.model.run import MEASURING_RULES, Crash, Run
 from agentdiff_action.readers.top_level import read_score
 from agentdiff_action.recorder.case_logs import CaseLog, CaseLogs
 from agentdiff_action.recorder.hooks import Attempt
-from agentdiff_action.recorder.protocol import TestEnd
+from agentdiff_action.recorder.protocol import TestEnd, UncaughtError
 from agentdiff_action.recorder.repository import innermost_location
 from agentdiff_action.recorder.timeline import Test
 
@@ -36,6 +36,8 @@ def runs_of(cases: CaseLogs, ending: Ending) -> dict[Attempt, Run]:
     if not runs and ending != "succeeded" and not is_runners_failure:
         log = cases.log_of(None, cases.default_case)
         runs[log] = replace(_EMPTY_RUN, finished=False)
+    if ending in ("failed", "no-key") and not cases.timeline.names_tests:
+        runs |= _crashed_script(runs, cases.last_uncaught)
     in_order = sorted(runs, key=lambda log: log.attempt.case)
     return {log.attempt: replace(runs[log], case=log.attempt.case) for log in in_order}
 
@@ -51,6 +53,14 @@ def _runs_outside_tests(logs: Sequence[CaseLog], ending: Ending) -> dict[CaseLog
         if run := _measured(log, is_unfinished=is_unfinished, has_passed=False):
             runs[log] = run
     return runs
+
+
+def _crashed_script(runs: dict[CaseLog, Run], error: UncaughtError | None) -> dict[CaseLog, Run]:
+    """Give the exception to the run of the last call, unless the command went on after it."""
+    log = _with_last_call(list(runs)) or next(iter(runs))
+    if error is None or (log.last_request and log.last_request.at_ms > error.at_ms):
+        return {}
+    return {log: replace(runs[log], crash=_crash_of(error))}
 
 
 def _runs_of_test(test: Test, logs: Sequence[CaseLog]) -> dict[CaseLog, Run]:
@@ -122,11 +132,12 @@ def _measured(log: CaseLog, *, is_unfinished: bool, has_passed: bool) -> Run | N
 
 
 def _graded(run: Run, result: TestEnd) -> Run:
-    crash = None
-    if result.outcome == "failed" and result.exception:
-        name = result.exception
-        is_name = name.isidentifier() and len(name) <= _MAX_CLASS_NAME_CHARS
-        location = innermost_location(result.frames)
-        crash = Crash(exception=name if is_name else "Error", location=location)
+    crash = _crash_of(result) if result.outcome == "failed" and result.exception else None
     success = None if result.outcome == "ungraded" else result.outcome == "passed"
     return replace(run, success=success, score=read_score(result.score), crash=crash)
+
+
+def _crash_of(error: TestEnd | UncaughtError) -> Crash:
+    name = error.exception
+    is_name = name.isidentifier() and len(name) <= _MAX_CLASS_NAME_CHARS
+    return Crash(exception=name if is_name else "Error", location=innermost_location(error.frames))

@@ -93,8 +93,15 @@ class TestEnd(_Message, frozen=True, kw_only=True, tag="result"):
     frames: tuple[tuple[str, int], ...] = ()  # absolute file and line, the innermost last
 
 
+class UncaughtError(_Message, frozen=True, kw_only=True, tag="uncaught"):
+    """An exception that ended a process. Its fields are as in `TestEnd`."""
+
+    exception: str
+    frames: tuple[tuple[str, int], ...]
+
+
 CallMessage = CallRequest | CallReply | CallData | CallEnd
-CaseMessage = Spawn | WebSocket | Gap | RunnerStart | TestStart | TestEnd
+CaseMessage = Spawn | WebSocket | Gap | RunnerStart | TestStart | TestEnd | UncaughtError
 Message = CallMessage | CaseMessage
 
 

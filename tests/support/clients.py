@@ -155,7 +155,7 @@ await meet("500", url("error"), PLAIN);
 await meet("unknown body", url("unknown"), PLAIN);
 await meet("no model call", url("unknown").replace("chat/completions", "events"), { event: 1 });
 await meet("refused", process.env.CLOSED_URL, PLAIN);
-await meet("timeout", url("silent"), PLAIN, { timeout: 200 });
+await meet("timeout", url("silent"), PLAIN, { timeout: 500 });
 """
 EXPECTED_CALLS = {
     "plain": ["ok"],

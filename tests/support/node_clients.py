@@ -109,7 +109,7 @@ await meet("500", url("error"), PLAIN);
 await meet("unknown body", url("unknown"), PLAIN);
 await meet("no model call", url("unknown").replace("chat/completions", "events"), { event: 1 });
 await meet("refused", process.env.CLOSED_URL, PLAIN);
-await meet("timeout", url("silent"), PLAIN, { timeout: 300 });
+await meet("timeout", url("silent"), PLAIN, { timeout: 500 });
 """
 _HTTP2_FRONT = """
 const server = require("http2").createServer().on("stream", async (stream, { ":path": path }) => {

@@ -146,6 +146,8 @@ def test_a_crash_prints_the_same_stack_and_keeps_its_exit_status(model):
     assert "tool.cjs:1" in bare.stderr
     assert bare.stderr in tapped.stderr
     assert tapped.returncode == bare.returncode
+    [run] = saved_runs()
+    assert (run.crash.exception, run.crash.location.path) == ("TypeError", "tool.cjs")
 
 
 @pytest.mark.parametrize("client", CLIENTS)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import atexit
 import sys
 
 from .channel import CHANNEL
@@ -42,10 +43,21 @@ def install() -> None:
     if not CHANNEL.address or is_installed:
         return
     follow_assignments()
+    atexit.register(_tell_of_uncaught_error)
     already_imported = [name for name in _ATTACHERS if name in sys.modules]  # by a .pth file
     sys.meta_path.insert(0, _Finder())
     for name in already_imported:
         _attach(name)
+
+
+@quietly
+def _tell_of_uncaught_error() -> None:
+    """Python keeps it in `sys`, so no `excepthook` is needed, which the agent could notice."""
+    if error := getattr(sys, "last_value", None):
+        from .reporting import crash_of
+
+        if crash := crash_of(error):
+            CHANNEL.tell("uncaught", **crash)
 
 
 @quietly

@@ -1,9 +1,11 @@
-// Tells a test that raised from one whose assertion failed, or whose time ran out.
+// Describes what a test or a script raised. A failed assertion or a test's timeout is no crash.
 "use strict";
 
 const { isAbsolute } = require("node:path");
 const { fileURLToPath } = require("node:url");
 const { stripVTControlCharacters } = require("node:util");
+const { tell } = require("./channel.cjs");
+const { quietly } = require("./patching.cjs");
 
 const FRAME = /^\s+at (?:async )?(?:[^(]*\()?(.+?):(\d+):\d+\)?$/;
 const CHECK_FAILED = /Assertion|^JestExtendError$|^(Test|Hook)TimeoutError$/;
@@ -15,6 +17,14 @@ const RUNNER_MESSAGES = [
   /^expected (any )?number of assertion|^expect\.(assertions|hasAssertions)/,
   /^Failing test passed|^Expect test to fail/,
 ];
+
+function install() {
+  // Unlike a listener for "uncaughtException", this does not keep the process alive.
+  process.on("uncaughtExceptionMonitor", (error) => {
+    const crash = quietly(() => describeCrash([error]));
+    if (crash) tell("uncaught", crash);
+  });
+}
 
 /** Return `{exception, frames}` for the first error that is no failed check, if there is one. */
 function describeCrash(errors) {
@@ -52,4 +62,4 @@ function framesOf(error) {
   return frames;
 }
 
-module.exports = { describeCrash };
+module.exports = { describeCrash, install };

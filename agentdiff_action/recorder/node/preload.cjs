@@ -13,6 +13,7 @@ if (isSupported && process.env.AGENTDIFF_RECORDER && !global[INSTALLED]) {
   var quietly = require("./patching.cjs").quietly;
   [
     "./environment.cjs",
+    "./crashes.cjs",
     "./taps/fetch.cjs",
     "./taps/undici.cjs",
     "./taps/http.cjs",
