@@ -187,6 +187,7 @@ def test_a_history_is_drawn_and_its_drift_is_named():
     heights = [float(height) for height in re.findall(r"bottom:([\d.]+)%", chart)]
     assert len(heights) == 21
     assert heights == sorted(heights)
+    assert len(re.findall(r"<p><small>(?:\d{7}|this run)</small> [\d,]+</p>", chart)) == 21
     assert "since 0000000" in text_of(html)
     assert "baseline 0000019, 2 commits behind" in html
 
@@ -249,6 +250,15 @@ def test_the_totals_are_what_a_suite_run_spends_as_in_the_comment():
     ).groups()
     assert a != b
     assert f"Tokens {a} {b} {change}" in text_of(section(result.html(), "<tbody>", "</tbody>"))
+
+
+def test_a_total_says_when_it_leaves_cases_out():
+    runs = suite_with_prompt(1000)
+    changes = {"case0": {"finished": False}, "case1": {"tokens": None}}
+    html = result_of(runs, [replace(run, **changes.get(run.case, {})) for run in runs]).html()
+    totals = text_of(section(html, '<table class="totals">', "</table>"))
+    assert "Tokens 7 of 8 cases" in totals  # a bad run's tokens are spent too
+    assert "Steps 7 of 8 cases" in totals
 
 
 def test_peers_get_no_verdict_and_an_accepted_failure_says_so():

@@ -82,7 +82,7 @@ def test_see_why(reader):
     reader.click(".fold button")
     assert len(reader.all(".steps .b")) == rows + folded
 
-    reader.click(".landmarks button[data-side=b]")
+    reader.click(".landmarks button:has(.b)")
     assert reader.focused.text.startswith("53")
     assert reader.sees(reader.focused)
     assert reader.sees(reader.find("dialog h2"))
@@ -115,8 +115,8 @@ def test_send_a_link_to_one_case(reader):
     reader.driver.back()
     reader.wait(lambda: not reader.all("dialog"))
 
-    reader.click("input[value=unpaired]")
-    reader.driver.get(link)  # in the same tab, where a filter hides the case
+    reader.find("input[name=name]").send_keys("tied")
+    reader.driver.get(f"{link}?show=unpaired")  # in the same tab, and a filter hides the case
     assert reader.text("dialog h2") == SWOLLEN
     assert reader.visit(link.replace("::", "%3A%3A")).text("dialog h2") == SWOLLEN
 

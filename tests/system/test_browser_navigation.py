@@ -99,9 +99,11 @@ def test_back_to_an_earlier_sort_changes_the_box_and_the_rows_together(reader, s
     first_order = reader.texts(CASE_NAMES)
     reader.click(".lede a")
     reader.choose("sort", "By name")
+    reader.click("input[value=a]")
     assert reader.texts(CASE_NAMES) == sorted(first_order) != first_order
     reader.driver.back()
     reader.wait(lambda: reader.chosen("sort") == "Most notable first")
+    assert reader.text(".controls label:has(:checked)") == "all 6"
     assert reader.texts(CASE_NAMES) == first_order
 
 

@@ -36,6 +36,7 @@ class Overview(Struct, frozen=True, kw_only=True):
     totals: list[DrawnTotal]
     about_totals: Markup
     findings: list[Markup]
+    findings_are_untested: bool
     causes: CauseChart | None
     parts: list[DrawnPart]
     trends: list[TrendChart]
@@ -68,6 +69,7 @@ def overview_of(writer: HtmlWriter, *, is_candidate: bool) -> Overview:
         findings=writer.paragraphs(
             finding_sentences(conclusion, quoting, told, is_advised=is_advised)
         ),
+        findings_are_untested={f.evidence for f in conclusion.findings} == {"too few runs to tell"},
         causes=chart if chart and len(chart.rows) > 1 else None,  # one bar only repeats its finding
         parts=drawn_parts(writer),
         trends=trend_charts(comparison),

@@ -25,7 +25,8 @@ from agentdiff_action.reports.wording.ranking_sentences import (
 
 
 class StandingRow(Struct, frozen=True, kw_only=True):
-    standing: Standing
+    rank: int
+    unbeaten: bool
     label: str
     anchor: str | None  # None for the baseline
     verdict: Verdict | None
@@ -75,7 +76,8 @@ def _row(
     known = SPENT_MEASURES if is_estimate else measures
     totals = {name: standing.totals.get(name) for name in known}
     return StandingRow(
-        standing=standing,
+        rank=standing.rank,
+        unbeaten=standing.unbeaten and not is_estimate,
         label=printable(standing.label),
         anchor=agent_anchor(standing.label) if candidate else None,
         verdict=shown_verdict(candidate) if candidate else None,

@@ -5,7 +5,7 @@ from msgspec import Struct
 
 from agentdiff_action.model.comparison import Comparison
 from agentdiff_action.model.conclusion import Conclusion
-from agentdiff_action.model.measures import BY_IMPORTANCE, MEASURES
+from agentdiff_action.model.measures import BY_IMPORTANCE, MEASURES, MeasureName
 from agentdiff_action.model.totals import Part, Total
 from agentdiff_action.reports.page.figure_pairs import (
     ChangeTone,
@@ -91,11 +91,22 @@ def _drawn_total(row: TotalRow, conclusion: Conclusion) -> DrawnTotal:
 def _cases_covered(total: Total, comparison: Comparison, *, is_spending: bool) -> str:
     """Return which cases a total leaves out, and how many of the rest were not run again."""
     notes, scored = [], comparison.tally.scored
-    if total.cases < scored and not is_spending:
-        notes.append(f"{total.cases:,} of {scored:,} cases")
+    covered = _cases_that_record(total.measure, comparison) if is_spending else total.cases
+    if covered < scored:
+        notes.append(f"{covered:,} of {scored:,} cases")
     if unchanged := total.cases - total.tested_cases:
         notes.append(f"{unchanged:,} unchanged")
     return ", ".join(notes)
+
+
+def _cases_that_record(measure: MeasureName, comparison: Comparison) -> int:
+    """Return the number of cases in which both sides record it, be it only in a bad run."""
+    read = MEASURES[measure].read
+    return sum(
+        all(any(read(run) is not None for run in side.runs) for side in sides)
+        for outcome in comparison.outcomes
+        if (sides := outcome.scored_sides)
+    )
 
 
 def _whisker(total: Total, comparison: Comparison) -> Whisker | None:

@@ -103,8 +103,10 @@ class CaseView {
     const stepTable = table("steps", headers, []);
     const goTo = drawSteps(stepTable, paths, rows);
     const isUnmatched = runs.a && runs.b && matches === null;
+    const isEstimate = this.detail.sides.b?.source === "estimated";
+    const title = isEstimate ? "Steps, with estimated tokens" : "Steps";
     return [
-      element("h3", "", "Steps", !unusual && this.aboutTypicalRuns()),
+      element("h3", "", title, !unusual && this.aboutTypicalRuns()),
       landmarksOf(paths, runs, rows, labels, goTo),
       isUnmatched && element("p", "soft", "These steps could not be matched up."),
       timelinesOf(paths, labels, goTo),

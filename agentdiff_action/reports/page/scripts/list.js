@@ -61,7 +61,9 @@ class CaseList {
       onChange({ ...chosen(), reverse: staysReversed ? "1" : "" });
     };
     this.control("name").addEventListener("input", onControl);
-    this.form.addEventListener("change", onControl);
+    for (const choice of this.form.querySelectorAll("select, [type=radio]")) {
+      choice.addEventListener("change", onControl);
+    }
     this.form.addEventListener("submit", (event) => event.preventDefault());
 
     for (const header of this.headers) {
@@ -99,7 +101,7 @@ class CaseList {
   filter() {
     const words = this.control("name").value.toLowerCase().split(/\s+/);
     const group = (this.control("group")?.selectedIndex ?? 0) - 1; // after "All groups"
-    const wantedTag = this.control("show").value;
+    const wantedTag = this.control("show")?.value;
     for (const { row, name, tags } of this.cases) {
       const isNamed = words.every((word) => name.toLowerCase().includes(word));
       const isInGroup = group < 0 || row.dataset.group === String(group);

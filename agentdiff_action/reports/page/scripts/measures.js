@@ -60,12 +60,8 @@ function stripOf(name, { sides, figures }, openRun) {
   const range = high.value - low.value;
   const leftOf = (value) => (range ? (100 * (value - low.value)) / range : 50);
   const ends = [...new Set([low.text, high.text])].map((text) => element("small", "", text));
-  return element(
-    "td",
-    "strip",
-    ...lanes.map(({ side, points, middle }) => laneOf(side, points, middle, leftOf, openRun)),
-    element("div", "ends", ...ends),
-  );
+  const drawn = lanes.map((each) => laneOf(each.side, each.points, each.middle, leftOf, openRun));
+  return element("td", "strip", element("div", "lanes", ...drawn, element("div", "ends", ...ends)));
 }
 
 function stripLegend() {
