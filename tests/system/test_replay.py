@@ -11,9 +11,10 @@ from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
+from support.offline import OFFLINE
 from support.recorded import RECORD
 from system.team import changes, model
-from system.team.environment import OFFLINE, agents_environment, listed
+from system.team.environment import agents_environment, listed
 
 SEEDS = [int(seed) for seed in listed("TEAM_SEEDS")]
 # Runs a command against a new stand-in model, and saves the model's ledger.

@@ -11,7 +11,7 @@ from pathlib import Path
 
 import pytest
 from support import ROOT
-from support.recorded import FaultyModel, calls_of, finish, python_agent, saved_runs, start
+from support.recorded import calls_of, finish, python_agent, saved_runs, start
 
 
 def conda_python(version):
@@ -40,12 +40,6 @@ def start_action(model, python_folder, **variables):
         **variables,
     )
     return finish(process)
-
-
-@pytest.fixture
-def model():
-    with FaultyModel() as server:
-        yield server
 
 
 @pytest.mark.parametrize("version", ["3.11", "3.14"])

@@ -12,7 +12,8 @@ import subprocess
 import sys
 
 import pytest
-from system.team.environment import OFFLINE, agents_environment, listed
+from support.offline import OFFLINE
+from system.team.environment import agents_environment, listed
 from system.team.scenarios import QUICK, SCENARIOS
 
 IS_THOROUGH = bool(listed("TEAM_SEEDS"))

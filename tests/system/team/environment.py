@@ -1,4 +1,4 @@
-"""Where the team's agent runs: in a virtual environment of its own, with loopback alone."""
+"""The virtual environment that the team's agent runs in, and the choice of scenarios."""
 
 import os
 import re
@@ -6,8 +6,6 @@ import subprocess
 import sys
 
 from support import ROOT
-
-OFFLINE = ("unshare", "--net", "--map-root-user", "sh", "-c", 'ip link set lo up && exec "$@"', "-")
 
 
 def listed(variable):
