@@ -49,7 +49,7 @@ class Exchanges:
         may_be_model_call = could_be_model_call(request.url, body, request.encoding)
         if not may_be_model_call and not self._hooks.also_wants(request.url):
             return None
-        if request.tap == "proxy" and (original := self._seen_by_another_tap(body)):
+        if request.tap == "proxy" and (original := self._seen_by_another_tap(request, body)):
             original.was_seen_by_proxy = True
             return None
         exchange = Exchange(
@@ -111,13 +111,20 @@ class Exchanges:
             call = self._backlog.popleft()
             self._cases.add(call.log, call.request, call.exchange, cancelled=call.was_cancelled)
 
-    def _seen_by_another_tap(self, body: bytes) -> _Call | None:
-        """A tap in the agent tells of a request before the proxy can receive it."""
-        for call in self._open.values():
-            is_unmatched = call.request.tap != "proxy" and not call.was_seen_by_proxy
-            if is_unmatched and call.exchange.request_body == body:
-                return call
-        return None
+    def _seen_by_another_tap(self, request: CallRequest, body: bytes) -> _Call | None:
+        """A tap in the agent tells of a request before the proxy can receive it.
+
+        Where that tap could not read the body, as of a stream, the path has to do.
+        """
+        unmatched = [
+            call
+            for call in self._open.values()
+            if call.request.tap != "proxy" and not call.was_seen_by_proxy
+        ]
+        same_body = (call for call in unmatched if call.exchange.request_body == body)
+        unread = (call for call in unmatched if not call.exchange.request_body)
+        same_path = (call for call in unread if _path_of(call.request) == _path_of(request))
+        return next(same_body, None) or next(same_path, None)
 
     def _log_for(self, peer: object, request: CallRequest, exchange: Exchange) -> CaseLog:
         """A gateway's copy of a call joins the original, whose log then counts the two as one."""
@@ -142,3 +149,7 @@ class Exchanges:
         call.reply_body.clear()
         self._backlog.append(call)
         self.read_backlog(leave=_MAX_BACKLOG)
+
+
+def _path_of(request: CallRequest) -> str:
+    return request.url.partition("://")[2].partition("/")[2]

@@ -219,8 +219,13 @@ def test_the_users_own_proxy_carries_everything_but_what_no_proxy_lists(
     assert tokens_by_case() == {"main": 3 * TOKENS}
 
 
-def test_a_call_that_a_tap_sees_too_counts_once(model):
-    Path("agent.py").write_text(f"import httpx; httpx.post({model.url!r}, content={REQUEST!r})")
+@pytest.mark.parametrize("content", ["data", "iter([data])"])
+def test_a_call_that_a_tap_sees_too_counts_once(model, content):
+    headers = {"content-type": "application/json", "content-length": str(len(REQUEST))}
+    Path("agent.py").write_text(
+        f"import httpx; data = {REQUEST.encode()!r}\n"
+        f"httpx.post({model.url!r}, content={content}, headers={headers})"
+    )
     record(f"{sys.executable} agent.py")
     assert len(model.requests) == 1
     assert tokens_by_case() == {"main": TOKENS}
