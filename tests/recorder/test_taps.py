@@ -227,6 +227,17 @@ def test_http_client_is_recorded_however_a_reply_is_framed_and_read(model):
     assert saved_runs()[0].tokens == model.tokens()
 
 
+@pytest.mark.parametrize("client", ["requests", "urllib", pytest.param("fetch", marks=needs_node)])
+def test_a_reply_that_the_agent_closes_unread_is_no_failure_of_the_providers(model, client):
+    in_python = {
+        "requests": "import requests; requests.post(url(), json=STREAMED, stream=True).close()",
+        "urllib": "import urllib.request as r; r.urlopen(url(), json.dumps(body()).encode())",
+    }
+    in_node = "await (await post(url(), STREAMED)).body.cancel();"
+    record(model, node_agent(in_node) if client == "fetch" else python_agent(in_python[client]))
+    assert [run.interruption for run in saved_runs()] == [None]
+
+
 def test_a_transport_gets_a_stream_of_the_usual_kind_and_a_response_can_be_copied(model):
     agent = python_agent("""
         import copy, pickle, httpx

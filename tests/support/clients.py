@@ -197,6 +197,8 @@ def check_against_untapped(model, agent):
     assert _OUR_LINES.sub("", tapped.stderr).count("\n") == bare.stderr.count("\n"), tapped.stderr
     assert model.bodies == bare_bodies
     assert {run.case: calls_of(run) for run in saved_runs()} == EXPECTED_CALLS
+    interrupted = {run.case for run in saved_runs() if run.interruption}
+    assert interrupted == {"500", "refused", "timeout"}
 
 
 _OUR_LINES = re.compile(r"^(Recording|Recorded|Note:|Warning: the provider's) .*\n", re.MULTILINE)

@@ -88,18 +88,23 @@ class Call {
   }
 
   /** Report the end. `complete` says whether the reply was read to its last byte. */
-  end(complete, atMs = nowMs()) {
+  end(complete, { cancelled = false, atMs = nowMs() } = {}) {
     this.#isTooLate = true;
     if (!this.#isOpen) return;
     this.#isOpen = false;
     receiving.delete(this);
     this.flush();
-    tell("end", { call: this.#id, complete, at_ms: atMs });
+    tell("end", { call: this.#id, complete, cancelled, at_ms: atMs });
+  }
+
+  /** End a reply that has begun. With no error, or an abort, the agent chose to stop reading. */
+  cut(error) {
+    this.end(false, { cancelled: !error || error.name === "AbortError" });
   }
 
   /** End a reply that nobody can read any more, at the time when it was last read. */
   abandon() {
-    this.end(false, this.#lastHeardMs);
+    this.end(false, { cancelled: true, atMs: this.#lastHeardMs });
   }
 }
 

@@ -90,25 +90,30 @@ class _WatchedFile:
         return read
 
     def close(self) -> None:
-        self._call.end(complete=False)  # unless it has ended
+        self._call.cut()  # unless it has ended
         self._file.close()
 
     @quietly
     def _note_read(self, method: str, args: tuple[Any, ...], result: Any) -> None:
-        if self._is_chunked and method == "readline":  # only a chunk's size is read as a line
-            self._bytes_left = int(result.partition(b";")[0], 16)
-            if self._bytes_left == 0:
-                self._call.end()
-            return
         received = bytes(args[0][:result]) if method == "readinto" else result
-        data = received[: self._bytes_left]  # without the line break after a chunk
-        self._bytes_left -= len(data)
-        self._call.data(data)
-        if self._ends_with_connection:
-            if not received or (method == "read" and not args):
-                self._call.end()
-        elif not self._is_chunked and self._bytes_left == 0:
+        if self._is_chunked and method == "readline" and received:  # a chunk's size
+            self._bytes_left = int(received.partition(b";")[0], 16)
+            is_whole = self._bytes_left == 0
+        else:
+            data = received[: self._bytes_left]  # without the line break after a chunk
+            self._call.data(data)
+            self._bytes_left -= len(data)
+            is_whole = self._bytes_left == 0 and not self._is_chunked
+        if is_whole:
             self._call.end()
+        elif _has_met_end_of_file(method, args, received):
+            self._call.end(complete=self._ends_with_connection)
+
+
+def _has_met_end_of_file(method: str, args: tuple[Any, ...], received: bytes) -> bool:
+    if method == "read":  # which waits for all that it was asked for
+        return not args or not 0 <= args[0] <= len(received)
+    return not received and args != (0,)
 
 
 class _AnsweredSocket:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import http.client
+import sys
 from contextvars import ContextVar
 from typing import Any
 
@@ -65,7 +66,10 @@ def _read(read: Any, response: Any, *args: Any, **kwargs: Any) -> Any:
 
 def _release(release: Any, response: Any) -> Any:
     if call := _call_of(response):
-        call.end(complete=bool(_is_read_to_its_end(response)))
+        if _is_read_to_its_end(response):
+            call.end()
+        else:
+            call.cut(sys.exc_info()[1])
     return release(response)
 
 

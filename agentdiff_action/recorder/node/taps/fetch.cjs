@@ -125,7 +125,7 @@ function watched(response, call) {
         do next = await reader.read();
         while (!next.done && next.value.length === 0); // a byte stream takes no empty chunk
       } catch (error) {
-        call.end(false);
+        call.cut(error);
         throw error;
       }
       if (next.done) {
@@ -138,7 +138,7 @@ function watched(response, call) {
       }
     },
     cancel(reason) {
-      call.end(false);
+      call.cut();
       return (reader ?? response.body).cancel(reason);
     },
   });

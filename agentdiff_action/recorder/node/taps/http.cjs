@@ -82,7 +82,7 @@ class Watcher {
       if (chunk) call.data(chunk);
       else call.end(response.complete);
     });
-    response.once("close", () => call.end(false));
+    response.once("close", () => call.cut(response.errored));
   }
 }
 

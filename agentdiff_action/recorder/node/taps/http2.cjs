@@ -59,7 +59,11 @@ function watchRequest(stream, call, { encoding, hasBody }) {
 function watchReply(stream, call) {
   // Node pushes data at once, and emits "response" a tick later.
   let early = [];
-  const report = (chunk) => (chunk ? call.data(chunk) : call.end(!stream.rstCode));
+  const report = (chunk) => {
+    if (chunk) call.data(chunk);
+    else if (stream.errored) call.cut(stream.errored);
+    else call.end(!stream.rstCode);
+  };
   before(stream, "push", ([chunk]) => (early ? early.push(chunk) : report(chunk)));
   stream.once("response", (headers) => {
     call.reply(headers[":status"], Object.entries(headers), headers["content-encoding"]);

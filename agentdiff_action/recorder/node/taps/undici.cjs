@@ -68,7 +68,7 @@ function watchReply({ statusCode, headers, body }, call) {
   for (const chunk of body.readableBuffer) call.data(chunk); // what came with the head
   if (body._readableState.ended) return call.end(true);
   before(body, "push", ([chunk]) => (chunk ? call.data(chunk) : call.end(true)));
-  body.once("close", () => call.end(false));
+  body.once("close", () => call.cut(body.errored));
 }
 
 module.exports = { install };
