@@ -21,6 +21,11 @@ function softenFolder(link) {
   if (folder) link.replaceChildren(element("span", "", folder), rest);
 }
 
+/** The choice with that value, else the first, which is the default. */
+function offered(choices, value) {
+  return [...choices].find((choice) => choice.value === value) ?? choices[0];
+}
+
 class CaseList {
   /** `onChange` is given the options that the reader chose, and is expected to call `show`. */
   constructor(section, data, onChange) {
@@ -85,12 +90,15 @@ class CaseList {
 
   /** Sets the controls and the rows from an address. An option that is not on offer is ignored. */
   show(options) {
-    for (const name of ["name", "group", "sort", "show"]) {
-      const [control, wanted] = [this.control(name), options[name] ?? ""];
-      if (!control || control.value === wanted) continue;
-      control.value = wanted;
-      if (control.value !== wanted) control.value = "";
+    const box = this.control("name");
+    const name = options.name ?? "";
+    if (box.value !== name) box.value = name; // setting it while the reader types moves the caret
+    for (const select of this.form.querySelectorAll("select")) {
+      offered(select.options, options[select.name]).selected = true;
     }
+    const radios = this.form.querySelectorAll("[type=radio]");
+    if (radios.length > 0) offered(radios, options.show).checked = true;
+
     const order = { sort: this.control("sort").value, isReversed: Boolean(options.reverse) };
     const isNewOrder = order.sort !== this.order.sort || order.isReversed !== this.order.isReversed;
     if (isNewOrder) this.sort(order);
