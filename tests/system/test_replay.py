@@ -14,15 +14,15 @@ import pytest
 from support.offline import OFFLINE
 from support.recorded import RECORD
 from system.team import changes, model
-from system.team.environment import agents_environment, listed
+from system.team.environment import MODEL_PORT, agents_environment, listed
 
 SEEDS = [int(seed) for seed in listed("TEAM_SEEDS")]
 # Runs a command against a new stand-in model, and saves the model's ledger.
-WITH_MODEL = """
+WITH_MODEL = f"""
 import json, os, subprocess, sys
 from system.team.model import Model
-server = Model(int(sys.argv[1]))
-status = subprocess.call(sys.argv[2:], env=os.environ | {"OPENAI_BASE_URL": server.url})
+server = Model(int(sys.argv[1]), port={MODEL_PORT})
+status = subprocess.call(sys.argv[2:], env=os.environ | {{"OPENAI_BASE_URL": server.url}})
 json.dump(server.ledger, open("../ledger.json", "w"))
 sys.exit(status)
 """
@@ -49,7 +49,8 @@ class Team:
         shutil.copytree(app or Path(model.__file__).with_name("app"), folder / "app")
         for edit in edits:
             edit(folder / "app")
-        subprocess.run(["git", "init", "--quiet", folder / "app"], check=True)
+        for arguments in (["init", "--quiet"], ["add", "--all"]):  # locations are in tracked files
+            subprocess.run(["git", *arguments], cwd=folder / "app", check=True)
         command = [*RECORD, folder / "runs", "--repeat", repeat, *options, "--", "pytest", "evals"]
         with_model = [sys.executable, "-c", WITH_MODEL, seed or self.seed + 100, *command, *flags]
         done = subprocess.run(

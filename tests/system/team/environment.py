@@ -7,6 +7,8 @@ import sys
 
 from support import ROOT
 
+MODEL_PORT = 8400  # the same in every job, since cassettes match by address
+
 
 def listed(variable):
     return re.findall(r"[^\s,]+", os.environ.get(variable, ""))

@@ -18,6 +18,7 @@ from support import ROOT, save
 from support.fake_github_git import GitBackedGitHub
 from support.fake_github_jobs import REPOSITORY, Jobs
 from system.team import changes, model
+from system.team.environment import MODEL_PORT
 from system.team.scenarios import SCENARIOS, Job
 
 RECORD = {"run": "pytest evals", "repeat": "3"}
@@ -29,7 +30,6 @@ LONG_FORM = {
     "fail-on": "error, regression, growth, spike",
     "comment": "never",
 }
-MODEL_PORT = 8400  # the same in every job, since cassettes match by address
 CHECKOUT = Path("checkout").resolve()
 
 
