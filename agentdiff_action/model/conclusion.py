@@ -90,3 +90,11 @@ class Conclusion(Struct, frozen=True, kw_only=True):
     @property
     def each_candidate(self) -> tuple["Conclusion", ...]:
         return self.candidates or (self,)
+
+    @property
+    def asks_for_a_fix(self) -> bool:
+        return self.verdict == "fail" and not self.waiver
+
+    @property
+    def findings_are_untested(self) -> bool:
+        return {finding.evidence for finding in self.findings} == {"too few runs to tell"}

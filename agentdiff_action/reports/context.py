@@ -2,6 +2,9 @@
 
 from msgspec import Struct
 
+from agentdiff_action.reports.escaping import link_target
+from agentdiff_action.reports.wording.trends import short_commit
+
 
 class Origin(Struct, frozen=True, kw_only=True):
     """The run that a report comes from."""
@@ -10,6 +13,13 @@ class Origin(Struct, frozen=True, kw_only=True):
     commit: str = ""
     run_url: str = ""
     repository_url: str = ""  # where locations link to; without it they are plain text
+
+    @property
+    def source_url(self) -> str:
+        """The address of this commit's files, or "" if they cannot be linked."""
+        if not self.repository_url or not short_commit(self.commit):
+            return ""
+        return link_target(f"{self.repository_url}/blob/{self.commit}")
 
 
 class Destination(Struct, frozen=True, kw_only=True):

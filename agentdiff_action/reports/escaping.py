@@ -127,3 +127,8 @@ def _case_prefix(comparison: Comparison | None) -> str:
 def json_for_logs(document: str) -> str:
     """The same JSON, spelled so that the runner finds no `##[command]` inside a string."""
     return document.replace("##[", "#\\u0023[")
+
+
+def link_target(address: str) -> str:
+    """Return an address with nothing in it that could end a link."""
+    return quote(address, safe=":/%")

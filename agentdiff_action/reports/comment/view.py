@@ -3,7 +3,6 @@
 import sys
 from collections.abc import Iterator, Sequence
 from functools import cache
-from urllib.parse import quote
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -18,7 +17,7 @@ from agentdiff_action.reports.comment.chart import totals_chart
 from agentdiff_action.reports.comment.diff import diff_block
 from agentdiff_action.reports.comment.templating import Table
 from agentdiff_action.reports.context import Destination, Origin
-from agentdiff_action.reports.escaping import Quoting, markdown_quoting
+from agentdiff_action.reports.escaping import Quoting, link_target, markdown_quoting
 from agentdiff_action.reports.wording import total_rows, trends, verdict_sentences
 from agentdiff_action.reports.wording.case_sentences import why
 from agentdiff_action.reports.wording.cause_sentences import case_causes_sentence, finding_sentences
@@ -130,19 +129,17 @@ def shrinking_views(
 
 def _quoting(conclusion: Conclusion, origin: Origin) -> Quoting:
     comparison = conclusion.comparison
-    quoting = markdown_quoting(comparison.labels, comparison)
-    if not origin.repository_url or not trends.short_commit(origin.commit):
-        return quoting
-    return quoting._replace(source_url=_url(f"{origin.repository_url}/blob/{origin.commit}"))
+    return markdown_quoting(comparison.labels, comparison)._replace(source_url=origin.source_url)
 
 
 def _verdict_view(conclusion: Conclusion, origin: Origin, quoting: Quoting) -> CommentView:
     title = origin.title and f"{quoting.name(origin.title)}:"
     headline = verdict_sentences.headline(conclusion, quoting).text
     details = [] if conclusion.ranking else verdict_sentences.detail_sentences(conclusion, quoting)
-    lede = [verdict_sentences.acceptance(conclusion, quoting)]
-    if not conclusion.waiver:
-        lede.insert(0, verdict_sentences.advice(conclusion, quoting))
+    lede = [
+        verdict_sentences.advice(conclusion, quoting),
+        verdict_sentences.acceptance(conclusion, quoting),
+    ]
     if conclusion.is_quiet and not conclusion.ranking:
         lede.append(total_rows.sensitivity_sentence(conclusion.comparison))
     return CommentView(
@@ -160,8 +157,6 @@ def _with_totals(
     comparison = conclusion.comparison
     is_quiet, between_peers = conclusion.is_quiet, conclusion.between_peers
     told = () if conclusion.ranking else verdict_sentences.headline(conclusion, quoting).causes
-    is_advised = conclusion.verdict == "fail" and not conclusion.waiver
-    untested = {finding.evidence for finding in conclusion.findings} == {"too few runs to tell"}
     # Beneath the peers' table stands a tally already, to which this one may add the reasons.
     tells_more = not between_peers or any(o.decided_by_bad_runs for o in comparison.outcomes)
     statistics = [
@@ -177,8 +172,8 @@ def _with_totals(
         view,
         fold_title="Totals and cases" if is_folded else "",
         totals=tables.totals_table(conclusion, quoting) if has_totals else _NO_TABLE,
-        causes_title="Why, in these runs" if untested else "Why",
-        causes=finding_sentences(conclusion, quoting, told, is_advised=is_advised),
+        causes_title="Why, in these runs" if conclusion.findings_are_untested else "Why",
+        causes=finding_sentences(conclusion, quoting, told, is_advised=conclusion.asks_for_a_fix),
         chart=totals_chart(comparison) if destination.full and not is_quiet else "",
         caption=_caption(conclusion, quoting),
         overall=_overall(comparison) if between_peers else "",
@@ -296,14 +291,10 @@ def _footer(conclusion: Conclusion, origin: Origin) -> str:
     parts = [
         commit and f"Commit {commit}",
         baseline and f"baseline {baseline}",
-        origin.run_url and f"[workflow run]({_url(origin.run_url)})",
+        origin.run_url and f"[workflow run]({link_target(origin.run_url)})",
         "agentdiff measures effort; answers are not judged",
     ]
     return " · ".join(filter(None, parts))
-
-
-def _url(address: str) -> str:
-    return quote(address, safe=":/%")
 
 
 def _joined(sentences: Sequence[str]) -> str:

@@ -6,7 +6,6 @@ import re
 from collections import Counter
 from collections.abc import Iterable
 from functools import lru_cache
-from urllib.parse import quote
 
 from markupsafe import Markup
 
@@ -16,7 +15,6 @@ from agentdiff_action.model.conclusion import Conclusion
 from agentdiff_action.reports.context import Origin
 from agentdiff_action.reports.escaping import plain_quoting, printable
 from agentdiff_action.reports.wording.cause_sentences import cause_label
-from agentdiff_action.reports.wording.trends import short_commit
 
 _MAX_NAME_CHARS = 500  # a harness's ids are long, and may differ anywhere
 _MAX_ANCHOR_CHARS = 60
@@ -50,7 +48,7 @@ class HtmlWriter:
         self.quoting = plain_quoting(comparison.labels, comparison)._replace(
             name=lambda text: f"\x01{full_name(text)}\x03",
             code=lambda text: f"\x02{full_name(text)}\x03",
-            source_url=_source_url(origin),
+            source_url=origin.source_url,
         )
         self._cause_labels: dict[tuple[CauseKind, str], Markup] = {}
         self._prefix = f"{within}+" if within else ""
@@ -93,12 +91,6 @@ class HtmlWriter:
         text = html.escape(printable(name))
         case = self._case_by_shown_name.get(name)
         return text if case is None else f'<a href="#{self.anchor(case)}">{text}</a>'
-
-
-def _source_url(origin: Origin) -> str:
-    if not origin.repository_url or not short_commit(origin.commit):
-        return ""
-    return quote(f"{origin.repository_url}/blob/{origin.commit}", safe=":/%")
 
 
 def _slug(name: str) -> str:

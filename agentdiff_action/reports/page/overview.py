@@ -54,7 +54,6 @@ def overview_of(writer: HtmlWriter, *, is_candidate: bool) -> Overview:
     if conclusion.is_quiet:
         about_totals.append(sensitivity_sentence(comparison))
     told = headline(conclusion, quoting).causes
-    is_advised = conclusion.verdict == "fail" and not conclusion.waiver
     # Without a finding the causes only share out the noise, and a chart would blame them.
     causes = comparison.causes if conclusion.findings else ()
     chart = cause_chart(causes, writer, is_estimate=is_estimate)
@@ -67,9 +66,9 @@ def overview_of(writer: HtmlWriter, *, is_candidate: bool) -> Overview:
         totals=drawn_totals(conclusion),
         about_totals=writer.prose("" if is_estimate else " ".join(filter(None, about_totals))),
         findings=writer.paragraphs(
-            finding_sentences(conclusion, quoting, told, is_advised=is_advised)
+            finding_sentences(conclusion, quoting, told, is_advised=conclusion.asks_for_a_fix)
         ),
-        findings_are_untested={f.evidence for f in conclusion.findings} == {"too few runs to tell"},
+        findings_are_untested=conclusion.findings_are_untested,
         causes=chart if chart and len(chart.rows) > 1 else None,  # one bar only repeats its finding
         parts=drawn_parts(writer),
         trends=trend_charts(comparison),

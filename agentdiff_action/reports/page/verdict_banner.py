@@ -22,7 +22,7 @@ class VerdictBanner(Struct, frozen=True, kw_only=True):
 def verdict_banner(writer: HtmlWriter, *, is_candidate: bool = False) -> VerdictBanner:
     """Return the banner. A candidate's does not say how to accept, since the ranking's does."""
     conclusion, quoting = writer.conclusion, writer.quoting
-    advice = [] if conclusion.waiver else [verdict_sentences.advice(conclusion, quoting)]
+    advice = [verdict_sentences.advice(conclusion, quoting)]
     if not is_candidate:
         advice.append(verdict_sentences.acceptance(conclusion, quoting))
     details = [] if conclusion.ranking else verdict_sentences.detail_sentences(conclusion, quoting)

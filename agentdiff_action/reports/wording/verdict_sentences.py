@@ -90,7 +90,7 @@ def icon(conclusion: Conclusion) -> str:
 
 def advice(conclusion: Conclusion, quoting: Quoting) -> str:
     """Return what to do about the headline."""
-    if conclusion.ranking or conclusion.verdict == "pass":
+    if conclusion.ranking or conclusion.waiver or conclusion.verdict == "pass":
         return ""
     told = headline(conclusion, quoting).causes
     if conclusion.verdict == "fail" and told and adds_to_the_bill(told[0]):
@@ -194,7 +194,8 @@ def _headline(conclusion: Conclusion, quoting: Quoting, brevity: _Brevity) -> Wo
     causes = lead.causes
     if isinstance(fact, facts.Change):
         if isinstance(besides, facts.Change) and brevity.with_second_change:
-            joint = " and" if besides.is_worse == fact.is_worse else ", but"
+            joint = ", and" if "," in predicate(fact) else " and"
+            joint = joint if besides.is_worse == fact.is_worse else ", but"
             said += f"{joint} {predicate(besides)}"
             causes = causes if besides.is_worse == fact.is_worse else ()
         if fact.evidence == "too few runs to tell" and not fact.estimated_range:
