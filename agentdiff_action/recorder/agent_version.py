@@ -11,6 +11,7 @@ import subprocess
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from functools import lru_cache, partial
 from itertools import islice
 from pathlib import Path
 
@@ -28,12 +29,19 @@ _MAX_WALKED_FILES = 20_000  # outside a repository, the current folder may be an
 def files_digest(runs_folder: Path) -> str:
     root, runs_folder = repository_root(), runs_folder.resolve()
     try:
-        blobs = _blobs_by_git(root)
+        index, paths = _index_and_changed_paths(root)
     except (OSError, subprocess.CalledProcessError):
-        paths = islice(_walk(root), _MAX_WALKED_FILES)
-        blobs = {path: _blob_id(root / path) for path in paths if _is_source(path)}
+        index, paths = "", list(filter(_is_source, islice(_walk(root), _MAX_WALKED_FILES)))
     has_own_folder = root in runs_folder.parents
     runs_prefix = f"{runs_folder.relative_to(root).as_posix()}/" if has_own_folder else "/"
+    return _digest(index, tuple((path, _blob_id(root / path)) for path in paths), runs_prefix)
+
+
+@lru_cache(maxsize=1)  # it is taken after each repeat, and most change nothing
+def _digest(index: str, changed_blobs: tuple[tuple[str, str], ...], runs_prefix: str) -> str:
+    """Files count by git's ids for them, so committing them changes nothing."""
+    staged = (entry.partition("\t") for entry in _entries(index))
+    blobs = {path: facts.split()[1] for facts, _, path in staged} | dict(changed_blobs)
     entries = sorted(
         f"{path}\0{blob}\0"
         for path, blob in blobs.items()
@@ -42,24 +50,24 @@ def files_digest(runs_folder: Path) -> str:
     return hashlib.sha256(os.fsencode("".join(entries))).hexdigest()[:16]
 
 
-def _blobs_by_git(root: Path) -> dict[str, str]:
-    """Only files that differ from the index are read, and committing them changes nothing."""
+def _index_and_changed_paths(root: Path) -> tuple[str, list[str]]:
+    """Return git's listing of its index, and the files that count and differ from it."""
+    listings = (["--stage"], ["--modified"], ["--others", "--exclude-standard"])
     with ThreadPoolExecutor() as pool:  # each takes a while in a large repository
-        modified = pool.submit(_list_files, root, "--modified")
-        untracked = pool.submit(_list_files, root, "--others", "--exclude-standard")
-        entries = (entry.partition("\t") for entry in _list_files(root, "--stage"))
-        blobs = {path: facts.split()[1] for facts, _, path in entries}
-    for path in (*modified.result(), *filter(_is_source, untracked.result())):
-        blobs[path] = _blob_id(root / path)
-    return blobs
+        index, modified, untracked = pool.map(partial(_list_files, root), listings)
+    return index, [*_entries(modified), *filter(_is_source, _entries(untracked))]
 
 
-def _list_files(root: Path, *options: str) -> list[str]:
+def _list_files(root: Path, options: list[str]) -> str:
     command = ["git", "ls-files", "-z", *options]
     done = subprocess.run(
         command, cwd=root, stdin=subprocess.DEVNULL, capture_output=True, check=True
     )
-    return os.fsdecode(done.stdout).split("\0")[:-1]
+    return os.fsdecode(done.stdout)
+
+
+def _entries(listing: str) -> list[str]:
+    return listing.split("\0")[:-1]
 
 
 def _walk(root: Path) -> Iterator[str]:
