@@ -127,7 +127,7 @@ def time_starts():
     """Runs under `record`, so as to have its environment, and prints a line for each command."""
     bare = os.environ | {"PYTHONPATH": "", "NODE_OPTIONS": ""}
     for command in STARTS.values():
-        pairs = [(start_ms(command, bare), start_ms(command, None)) for _ in range(21)]
+        pairs = [(start_ms(command, bare), start_ms(command, None)) for _ in range(11)]
         print(*alone_and_added_ms(pairs), flush=True)
     output_of([*AGENTS["httpx"], "plain.json", "1", "0"])
 
