@@ -7,7 +7,7 @@ import sys
 from typing import Any
 
 from ..injected.calls import Call, RecordedAnswer, begin, cut_on_error
-from ..injected.patching import around, hide_taps_from, quietly
+from ..injected.patching import around, quietly
 
 _CALL = "_agentdiff_call"  # on a connection, from its request until its response
 _HTTPS_PORT = 443
@@ -68,52 +68,61 @@ class _WatchedFile:
     def __init__(self, file: Any, call: Call, is_chunked: bool, length: int | None) -> None:
         self._file = file
         self._call = call
+        self._cut_on_error = cut_on_error(call)
         self._is_chunked = is_chunked
         self._ends_with_connection = length is None and not is_chunked
         self._bytes_left = length or sys.maxsize  # of the body, or of the chunk that is being read
 
     def __getattr__(self, name: str) -> Any:
-        method = getattr(self._file, name)
-        if name not in ("read", "read1", "readinto", "readline"):
-            return method
+        return getattr(self._file, name)
 
-        def read(*args: Any) -> Any:
-            try:
-                result = method(*args)
-            except BaseException as error:
-                self._call.cut(error)
-                hide_taps_from(error)
-                raise
-            self._note_read(name, args, result)
-            return result
+    def read(self, size: int = -1) -> bytes:
+        with self._cut_on_error:
+            received: bytes = self._file.read(size)
+        self._take(received, is_last=not 0 <= size <= len(received))  # it waits for all of `size`
+        return received
 
-        return read
+    def read1(self, size: int = -1) -> bytes:
+        with self._cut_on_error:
+            received: bytes = self._file.read1(size)
+        self._take(received, is_last=size != 0 and not received)
+        return received
+
+    def readinto(self, buffer: Any) -> int:
+        with self._cut_on_error:
+            count: int = self._file.readinto(buffer)
+        self._take(bytes(memoryview(buffer)[:count]), is_last=count < len(buffer))
+        return count
+
+    def readline(self, size: int = -1) -> bytes:
+        with self._cut_on_error:
+            line: bytes = self._file.readline(size)
+        if self._is_chunked and line:  # of a chunked body, only the sizes are read as lines
+            self._begin_chunk(line)
+        else:
+            self._take(line, is_last=size != 0 and not line)
+        return line
 
     def close(self) -> None:
         self._call.cut()  # unless it has ended
         self._file.close()
 
-    @quietly
-    def _note_read(self, method: str, args: tuple[Any, ...], result: Any) -> None:
-        received = bytes(args[0][:result]) if method == "readinto" else result
-        if self._is_chunked and method == "readline" and received:  # a chunk's size
-            self._bytes_left = int(received.partition(b";")[0], 16)
-            is_whole = self._bytes_left == 0
-        else:
-            data = received[: self._bytes_left]  # without the line break after a chunk
-            self._call.data(data)
-            self._bytes_left -= len(data)
-            is_whole = self._bytes_left == 0 and not self._is_chunked
-        if is_whole:
+    def _take(self, received: bytes, *, is_last: bool) -> None:
+        if self._bytes_left:  # else it is the line break after a chunk
+            self._call.data(received)
+            self._bytes_left -= len(received)
+        if not self._bytes_left and not self._is_chunked:
             self._call.end()
-        elif _has_met_end_of_file(method, args, received):
+        elif is_last:
             self._call.end(complete=self._ends_with_connection)
 
-
-def _has_met_end_of_file(method: str, args: tuple[Any, ...], received: bytes) -> bool:
-    if method == "read":  # which waits for all that it was asked for
-        return not args or not 0 <= args[0] <= len(received)
-    return not received and args != (0,)
+    def _begin_chunk(self, line: bytes) -> None:
+        try:
+            self._bytes_left = int(line.partition(b";")[0], 16)
+        except ValueError:  # `http.client` raises an error for it, unless it is a trailer
+            return
+        if not self._bytes_left:
+            self._call.end()
 
 
 class _AnsweredSocket:
