@@ -8,11 +8,12 @@ from msgspec.structs import replace
 from selenium.webdriver import ActionChains, Keys
 from selenium.webdriver.common.actions.action_builder import ActionBuilder
 from selenium.webdriver.common.actions.pointer_input import PointerInput
+from support import save
 from support.browser import BROWSERS, CASE_NAMES, SCREENS, Reader
 from support.pages import TOOLS, page_of, save_runs, timed_run
 
 from agentdiff_action.model.locations import Location
-from agentdiff_action.model.run import Crash, Estimation, Interruption
+from agentdiff_action.model.run import MEASURING_RULES, Crash, Estimation, Interruption, Run
 
 STEPS_STRIP = "dialog .runs tbody tr:first-child"
 
@@ -188,3 +189,42 @@ def test_an_estimated_or_unchanged_case_says_so_beside_its_figures_and_steps(bro
     assert reader.text(".reason").startswith("Unchanged")
     assert reader.texts(".runs thead small")[1] == "unchanged, median of 2 runs"
     assert reader.texts(".steps th")[1] == "B run 1, unchanged"
+
+
+def test_a_case_that_was_not_compared_opens_and_says_why(browser):
+    rng = random.Random(0)
+    outage = {"finished": False, "interruption": Interruption(reason="no-connection")}
+    no_figures = {
+        "source": "estimated",
+        "estimation": Estimation(reason="no-key", uncertainty=None),
+    }
+    never_started = Run(
+        case="never-started", format="recorded", finished=False, measuring_rules=MEASURING_RULES
+    )
+    for case in ("lost", "removed", "unread", "unknown"):
+        save_runs(f"a/{case}.json", [timed_run(rng, case, TOOLS)] * 2)
+    save_runs("b/lost.json", [timed_run(rng, "lost", [], **outage)])
+    save_runs("b/new.json", [timed_run(rng, "new", TOOLS), never_started])
+    unknown = timed_run(rng, "unknown", TOOLS, **no_figures)
+    save_runs(
+        "b/unknown.json", [replace(unknown, tokens=None, steps=(), step_count=None, wasted=None)]
+    )
+    for path in ("b/unread.json", "a/both-unread.json", "b/both-unread.json"):
+        save(path, '{"messages": [')
+    reader = Reader(browser, "desktop").visit(page_of("a", "b").as_uri())
+
+    reasons = {
+        "lost": "every run of B was left out",
+        "removed": "B has no trace",
+        "new": "A has no trace",
+        "never-started": "failed before its first model call",
+        "unread": "is cut short",
+        "both-unread": "is cut short",
+        "unknown": "Estimated",
+    }
+    assert set(reader.texts(CASE_NAMES)) == set(reasons)
+    for case, reason in reasons.items():
+        reader.open_case(case)
+        assert reason in reader.text("dialog .reason")
+        assert not re.search("undefined|null|NaN|false", reader.text("dialog .detail"))
+        reader.close_case()

@@ -12,7 +12,7 @@ from agentdiff_action.reports.wording.trends import short_commit
 _MIN_RANGE = 0.25  # of the highest value, so that a flat line's jitter is not drawn as a cliff
 
 
-class TrendPoint(Struct, frozen=True, kw_only=True):
+class ChartPoint(Struct, frozen=True, kw_only=True):
     x: float
     y: float  # from the bottom
     commit: str  # empty for the run at hand
@@ -21,7 +21,7 @@ class TrendPoint(Struct, frozen=True, kw_only=True):
 
 class TrendChart(Struct, frozen=True, kw_only=True):
     title: str
-    points: list[TrendPoint]
+    points: list[ChartPoint]
     drifts: bool
 
 
@@ -48,7 +48,7 @@ def _chart(history: History, measure: Measure, *, is_estimate: bool) -> TrendCha
     margin = max(abs(high) * _MIN_RANGE - (high - low), 0) / 2
     across, up = Scale(low=0, high=len(commits) - 1), Scale(low=low - margin, high=high + margin)
     points = [
-        TrendPoint(
+        ChartPoint(
             x=across.place(place),
             y=up.place(value),
             commit=short_commit(commits[place].commit),
