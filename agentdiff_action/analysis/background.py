@@ -66,7 +66,8 @@ def _unwatched_losses(comparison: Comparison, lead: Fact | Obstacle) -> Iterator
             and not (is_effort_told and name in _EFFORT)
         ):
             is_effort_told |= name in _EFFORT
-            yield facts.UnwatchedChange(change=change)
+            ran_elsewhere = name == "latency" and name not in comparison.rules.voting
+            yield facts.UnwatchedChange(change=change, may_be_the_machine=ran_elsewhere)
 
 
 def _unmeasured_with_no_gate(comparison: Comparison) -> list[Obstacle]:

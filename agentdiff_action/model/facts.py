@@ -28,6 +28,7 @@ class UnwatchedChange(Struct, frozen=True, kw_only=True):
     """A large, real loss in a measure that no gate looks at."""
 
     change: Change
+    may_be_the_machine: bool = False  # latency, against a baseline that ran elsewhere
 
 
 class GoodRunsCostMore(Struct, frozen=True, kw_only=True):

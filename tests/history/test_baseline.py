@@ -347,3 +347,13 @@ class TestFailures:
         job = jobs.push(inputs={"data-branch": name})
         assert (job.status, github.writes) == (2, [])
         assert job.errors[0].startswith("data-branch: ")
+
+
+def test_a_slow_machine_is_not_blamed_on_the_pull_request(jobs):
+    def taking(latency_ms):
+        return {f"c{n}": chat(latency_ms=latency_ms + n) for n in range(12)}
+
+    jobs.push(traces=taking(1000))
+    job = jobs.pull_request(traces=taking(3000), inputs={"fail-on": "regression"})
+    assert job.outputs["verdict"] == "pass"
+    assert "longer, which is not watched, and may be due to the machine." in job.log

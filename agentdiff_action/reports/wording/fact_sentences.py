@@ -100,7 +100,8 @@ def _change(fact: facts.Change, quoting: Quoting) -> str:
 
 @describe.register
 def _unwatched_change(fact: facts.UnwatchedChange, quoting: Quoting) -> str:
-    return f"{quoting.subject('b')} {predicate(fact.change)}, which is not watched"
+    doubt = ", and may be due to the machine" if fact.may_be_the_machine else ""
+    return f"{quoting.subject('b')} {predicate(fact.change)}, which is not watched{doubt}"
 
 
 @describe.register
