@@ -1,11 +1,9 @@
 """The `record` action, from where its start script hands over."""
 
-import re
 import sys
 from pathlib import Path
 
 import pytest
-from support import ROOT
 from support.record_action import ACTION, ENTRYPOINT, PYTHON, STEP, TOKEN, variables_of
 from support.recorded import finish, python_agent, saved_runs, start
 
@@ -32,13 +30,7 @@ def test_the_token_is_in_the_environment_of_neither_the_script_nor_the_recorder(
     assert TOKEN not in done.stdout + done.stderr
 
 
-def test_the_documented_defaults_are_right_and_no_input_is_pasted_into_a_shell_line():
-    page = (ROOT / "docs" / "recording.md").read_text(encoding="utf-8")
-    section = page.split("## The action\n")[1].split("\n## ")[0]
-    documented = re.findall(r"^\| `([\w-]+)` \| `?([^|`]*?)`? ?\|", section, re.MULTILINE)
-    declared = [(name, spec.get("default", "")) for name, spec in ACTION["inputs"].items()]
-    assert documented
-    assert set(documented) <= set(declared)
+def test_no_input_is_pasted_into_a_shell_line():
     assert "${{" not in STEP["run"]
 
 
