@@ -8,13 +8,16 @@ PROXY := agentdiff_action/recorder/proxy
 SYSTEM_TESTS := $(filter-out %/test_image.py %/test_workflow.py,$(wildcard tests/system/test_*.py))
 DEMO := 'examples/runs/crewai_*.json' 'examples/runs/langgraph_*.json' --tolerance latency=20%
 
-.PHONY: demo test lint lint-workflows test-system test-container examples golden figures readme schema lock bytecode
+.PHONY: demo test test-slow lint lint-workflows test-system test-container examples golden figures readme schema lock bytecode
 
 demo: $(VENV)/.installed ## Compare the CrewAI and LangGraph traces in examples/
 	@$(BIN)/agentdiff-action compare $(DEMO)
 
 test: $(VENV)/.group-test bytecode
-	$(BIN)/pytest -n auto
+	$(BIN)/pytest -n auto -m 'not slow'
+
+test-slow: $(VENV)/.group-test bytecode ## The tests that start many real processes
+	$(BIN)/pytest -n auto -m slow
 
 lint: $(VENV)/.group-lint
 	$(BIN)/ruff check .

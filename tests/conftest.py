@@ -1,3 +1,4 @@
+import gc
 import signal
 
 import pytest
@@ -7,6 +8,10 @@ pytest.register_assert_rewrite("support.clients")  # so that its failures show w
 
 # A shell's background job ignores Ctrl-C, and so would every command that a test starts.
 signal.signal(signal.SIGINT, signal.default_int_handler)
+
+
+def pytest_collection_finish():
+    gc.freeze()  # or every full collection searches thousands of collected tests
 
 
 @pytest.fixture(autouse=True)

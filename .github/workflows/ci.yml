@@ -19,7 +19,7 @@ jobs:
       - uses: actions/setup-python@v7
         with:
           python-version: ${{ matrix.python }}
-      - run: make test
+      - run: make test test-slow
 
   record:
     runs-on: ubuntu-latest

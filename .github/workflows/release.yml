@@ -15,7 +15,7 @@ jobs:
     steps:
       - uses: actions/checkout@v7
         with: { persist-credentials: false }
-      - run: make test test-container
+      - run: make test test-slow test-container
 
       - name: Name the release
         id: names

@@ -13,6 +13,8 @@ from support.fake_github_jobs import Jobs
 from agentdiff_action import runfile
 from agentdiff_action.model.run import Crash, Interruption, Run, Step, Usage
 
+pytestmark = pytest.mark.slow
+
 LABEL = "agentdiff-accept"
 STATE = re.compile("<!-- agentdiff-state:(.*) -->")
 INPUTS = {"fail-on": "recommended", "report-dir": "", "job-summary": "false"}

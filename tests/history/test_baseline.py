@@ -7,6 +7,8 @@ from support import chat, save
 from support.fake_github import FORBIDDEN
 from support.fake_github_jobs import DATA
 
+pytestmark = pytest.mark.slow
+
 
 def baseline(job):
     assert (job.status, job.errors) == (0, [])

@@ -12,6 +12,8 @@ from support.fake_github_jobs import DATA
 
 from agentdiff_action.history import layout
 
+pytestmark = pytest.mark.slow
+
 JOBS = 20
 SECONDS_A_REQUEST = {"GET": 0.15, "POST": 0.4, "PATCH": 0.4}
 

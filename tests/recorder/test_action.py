@@ -9,6 +9,8 @@ from support.recorded import finish, python_agent, saved_runs, start
 
 from agentdiff_action.settings.recording import RecordSettings
 
+pytestmark = pytest.mark.slow
+
 
 def run_action(model, **inputs):
     return finish(

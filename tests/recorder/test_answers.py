@@ -10,6 +10,8 @@ from support.recorded import calls_of, python_agent
 from agentdiff_action.recorder.execution import execute_once
 from agentdiff_action.recorder.hooks import Answer, Hooks
 
+pytestmark = pytest.mark.slow
+
 REPLY = {
     "object": "chat.completion",
     "model": "stored",

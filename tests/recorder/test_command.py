@@ -20,6 +20,8 @@ from support.recorded import (
     start,
 )
 
+pytestmark = pytest.mark.slow
+
 
 def test_each_repeat_adds_a_file_and_two_folders_compare(model):
     agent = [sys.executable, AGENTS / "plain_agents.py", "requests", "refund"]

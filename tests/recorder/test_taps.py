@@ -15,6 +15,8 @@ from support.clients import (
 )
 from support.recorded import RECORD, calls_of, finish, python_agent, record, saved_runs, start
 
+pytestmark = pytest.mark.slow
+
 needs_node = pytest.mark.skipif(not shutil.which("node"), reason="needs Node")
 
 

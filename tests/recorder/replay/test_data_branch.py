@@ -14,6 +14,8 @@ from support.replaying import KEY, record, store
 
 from agentdiff_action import runfile
 
+pytestmark = pytest.mark.slow
+
 AGENT = 'talk("Hi")'
 
 

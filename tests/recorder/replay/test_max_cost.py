@@ -5,6 +5,8 @@ from support.replaying import record, replay, store
 
 from agentdiff_action.model.run import Interruption
 
+pytestmark = pytest.mark.slow
+
 # Each call costs about half a cent, since no two have the same instructions.
 LOOP = 'for n in range(99): ask("Hi", system=str(n) + RULES{})'
 

@@ -4,6 +4,8 @@ import pytest
 from msgspec.structs import replace
 from support.replaying import record, replay, store
 
+pytestmark = pytest.mark.slow
+
 TWO_TESTS = """
     def test_one(): talk("One?")
     def test_two(): talk("Two?", then={then!r})
