@@ -137,5 +137,5 @@ def _after_interruption(obstacle: obstacles.LostCases) -> str:
     if first.status in (401, 403):
         return "Check the model's API key, and re-run the job."
     if first.reason == "no-connection":
-        return "Check the provider's address, and re-run the job."
+        return "Check the provider's address, or record the tests' cassettes again if they use any."
     return "That says nothing about the agent: re-run the job once the fault has passed."
