@@ -20,6 +20,8 @@ def workspace(tmp_path, monkeypatch):
     folder = tmp_path / "workspace"
     folder.mkdir()
     monkeypatch.chdir(folder)
+    # A pytest that a test starts would otherwise spend minutes deleting earlier sessions' folders.
+    monkeypatch.setenv("PYTEST_DEBUG_TEMPROOT", str(tmp_path))
     return folder
 
 
