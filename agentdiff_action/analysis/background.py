@@ -32,6 +32,8 @@ def background_of(
     told = {type(obstacle) for obstacle in obstacles}
     if LostCases not in told:
         yield from case_facts.interrupted_in(outcomes)
+    if retried := case_facts.retried_calls_in(outcomes):
+        yield retried
     if comparison.has_baseline and (comparison.tally.scored or comparison.runs_of_b):
         for one_sided in case_facts.one_sided_in(outcomes):
             if one_sided.side == "b" or MissingCases not in told:

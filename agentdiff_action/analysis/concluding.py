@@ -47,11 +47,7 @@ _MAX_FLAGGED_CASES = 3  # that get a line each, as spikes or as overruns
 def conclude(comparison: Comparison) -> Conclusion:
     rules = comparison.rules
     results = {name: GATES[name].check(comparison) for name in rules.fail_on}
-    has_stored_runs = comparison.history is not None and (
-        comparison.awaits_baseline or comparison.history.baseline_commit is not None
-    )
-    a_is_baseline = has_stored_runs or any(GATES[name].takes_a_as_baseline for name in results)
-    obstacles = _obstacles(comparison, results, a_is_baseline=a_is_baseline)
+    obstacles = _obstacles(comparison, results)
     tripped = _tripped_gates(comparison, results)
 
     verdict: Verdict = "pass"
@@ -94,7 +90,7 @@ def conclude(comparison: Comparison) -> Conclusion:
         regressions=regressed_measures(comparison),
         idle_gates=_idle_gates(comparison, results) if verdict == "pass" else (),
         cases=_most_notable_first(comparison, tripped),
-        between_peers=not a_is_baseline,
+        between_peers=not rules.a_is_baseline,
         is_quiet=isinstance(lead, facts.NoChange) and not _has_findings_to_see(comparison),
         has_bad_news=any(map(headline.is_bad_news, [lead, *details])),
     )
@@ -122,10 +118,8 @@ def _spending_to_show(comparison: Comparison) -> tuple[Change, ...]:
     return tuple(change for change in changes if change.estimated_range and has_basis)
 
 
-def _obstacles(
-    comparison: Comparison, results: Mapping[GateName, GateResult], *, a_is_baseline: bool
-) -> list[Obstacle]:
-    found = suite_obstacles(comparison, a_is_baseline=a_is_baseline)
+def _obstacles(comparison: Comparison, results: Mapping[GateName, GateResult]) -> list[Obstacle]:
+    found = suite_obstacles(comparison)
     for result in results.values():
         if isinstance(result, NotChecked):
             found += result.obstacles

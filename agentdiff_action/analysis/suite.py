@@ -11,9 +11,11 @@ from agentdiff_action.analysis.cases.budgets import overruns_of
 from agentdiff_action.analysis.cases.carried_runs import with_carried_runs_checked
 from agentdiff_action.analysis.cases.explanation import explained_case
 from agentdiff_action.analysis.cases.groups import groups_of, own_totals, tally_of
+from agentdiff_action.analysis.cases.retries import without_retried_calls
 from agentdiff_action.analysis.cases.scoring import reached_no_model, score_case
 from agentdiff_action.analysis.cases.tool_use import lone_tools, main_tool_gaps
 from agentdiff_action.analysis.estimates.stale import estimate_stale_usage
+from agentdiff_action.analysis.gates.registry import GATES
 from agentdiff_action.analysis.pricing.cache_counts import with_consistent_cache_counts
 from agentdiff_action.analysis.pricing.price_list import PriceList
 from agentdiff_action.analysis.remarks import remarks_on
@@ -41,6 +43,10 @@ def compare_all(
     """Compare each candidate with the baseline, under one correction for noise across them all."""
     prices = PriceList(rules.prices, _runs_in([pairing.cases for pairing in pairings]))
     suites = [[_prepared(case, prices) for case in pairing.cases] for pairing in pairings]
+    a_is_stored = (history and history.baseline) or any(each.awaits_baseline for each in pairings)
+    if a_is_stored or any(GATES[name].takes_a_as_baseline for name in rules.fail_on):
+        rules = replace(rules, a_is_baseline=True)
+        suites = [list(map(without_retried_calls, cases)) for cases in suites]
     if history and history.baseline and not (rules.watch_is_given and "latency" in rules.watch):
         rules = _without_latency(rules)
     if "cost" in rules.watch:

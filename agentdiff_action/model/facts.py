@@ -78,6 +78,13 @@ class InterruptedRuns(Struct, frozen=True, kw_only=True):
     interruptions: tuple[Interruption, ...]  # each kind once, the most frequent first
 
 
+class RetriedCalls(Struct, frozen=True, kw_only=True):
+    """Model calls of B that the provider failed, which a check leaves out of the figures."""
+
+    calls: int
+    interruptions: tuple[Interruption, ...]
+
+
 class FailedModelCalls(Struct, frozen=True, kw_only=True):
     """Failed model calls that B's runs went on from, which are seldom the agent's doing."""
 
@@ -155,6 +162,7 @@ Fact = (
     | OneSidedCases
     | RenamedCases
     | InterruptedRuns
+    | RetriedCalls
     | FailedModelCalls
     | OverallWin
     | TokensStandIn

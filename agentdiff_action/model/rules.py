@@ -63,3 +63,4 @@ class Rules(Struct, frozen=True, kw_only=True):
     budget: Mapping[MeasureName, float] = {}  # limits for any one run of B, in the measures' units
     prices: Mapping[str, Rates] = {}  # the user's own, by model
     fail_on: tuple[GateName, ...] = ()
+    a_is_baseline: bool = False  # it is stored, or a gate asks whether B got worse; else, peers

@@ -71,12 +71,20 @@ class RequestSizes(Struct, frozen=True, kw_only=True, omit_defaults=True):
     other_chars: Count = 0  # the user's messages, and all else
 
 
+class Interruption(Struct, frozen=True, kw_only=True, omit_defaults=True):
+    """What ended a run or a call from outside, so that it says nothing about the agent."""
+
+    reason: Literal["provider-error", "no-connection", "no-credit", "harness-error", "max-cost"]
+    status: Annotated[int, Meta(ge=100, le=599)] | None = None  # the provider's HTTP status
+
+
 class Step(Struct, frozen=True, kw_only=True, omit_defaults=True, gc=False):
     """A model call or a tool call."""
 
     kind: StepKind
     name: str = ""  # the tool's or the model's; empty where the file does not give it
     failed: bool = False
+    outage: Interruption | None = None  # of a failed model call, if the provider is to blame
     start_ms: Amount | None = None  # since the Unix epoch
     end_ms: Amount | None = None
     arguments_id: int | None = None  # an ordinal within the run, equal for equal arguments
@@ -92,15 +100,8 @@ class Step(Struct, frozen=True, kw_only=True, omit_defaults=True, gc=False):
         return self.end_ms - self.start_ms
 
 
-class Interruption(Struct, frozen=True, kw_only=True, omit_defaults=True):
-    """What ended a run from outside, so that it says nothing about the agent."""
-
-    reason: Literal["provider-error", "no-connection", "no-credit", "harness-error", "max-cost"]
-    status: Annotated[int, Meta(ge=100, le=599)] | None = None  # the provider's HTTP status
-
-
 class Crash(Struct, frozen=True, kw_only=True, omit_defaults=True):
-    """An exception that ended a test, other than a failed assertion."""
+    """An exception that ended a test or a script, other than a failed assertion."""
 
     exception: str  # the name of its class
     location: Location | None = None  # the innermost line that is in the repository
@@ -137,6 +138,7 @@ class Run(Struct, frozen=True, kw_only=True, omit_defaults=True):
     tools_recorded: bool = True
     partial: bool = False  # some of its calls are missing, so the counts are too low
     interruption: Interruption | None = None
+    retried: tuple[Interruption, ...] = ()  # one for each call that a check took out of `steps`
     crash: Crash | None = None
     source: RunSource = "live"
     estimation: Estimation | None = None  # set exactly when `source` is "estimated"

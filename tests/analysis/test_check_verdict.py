@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 from msgspec.structs import replace
 from support import cli, save
+from support.exchanges import exchange, openai_chat, run_of
 from support.run_suites import conversation, run
 
 from agentdiff_action import runfile
@@ -309,7 +310,41 @@ def test_a_flaky_case_that_fails_throughout_is_not_blamed_on_the_pull_request():
     assert "⚠️ B failed every run of c0, which may be chance" in report["comment"]
 
 
-def test_retries_under_a_rate_limit_are_not_called_the_agents_waste():
+def recorded_after(*statuses):
+    """A run of one good call, whose first attempts got these statuses, ten seconds apart."""
+    url, request, reply, _ = openai_chat([], [])
+    failures = [
+        exchange(url, request, {"error": {"message": "No."}}, status, at=10 * attempt)
+        for attempt, status in enumerate(statuses)
+    ]
+    return run_of([*failures, exchange(url, request, reply, at=10 * len(statuses))])
+
+
+def with_attempts(*statuses):
+    return {f"c{n}": [recorded_after(*statuses)] * 3 for n in range(10)}
+
+
+def test_calls_that_the_provider_failed_and_the_client_retried_fail_no_check():
+    report = report_on(with_attempts(), with_attempts(429, 503), "--fail-on=regression,spike,worse")
+    assert report["verdict"] == "pass"
+    said = "60 retried calls of B were left out, because the provider failed (429, 503)."
+    assert said in report["comment"]
+    b = report["cases"][0]["b"]
+    assert (b["steps"], b["wasted"], b["latency_ms"]) == (1, 0, 500)
+
+
+def test_retries_on_main_hide_no_waste_of_the_pull_request():
+    report = report_on(with_attempts(429), with_attempts(400), "--fail-on=regression")
+    assert report["verdict"] == "fail"
+    assert "wasted" in report["regressions"]
+
+
+def test_between_peers_a_retried_call_is_a_wasted_step():
+    b = report_on(with_attempts(), with_attempts(429))["cases"][0]["b"]
+    assert (b["steps"], b["wasted"], b["latency_ms"]) == (2, 1, 10_500)
+
+
+def test_failed_calls_of_an_unknown_cause_are_not_called_the_agents_waste():
     def retried(each):
         steps = (Step(kind="model", name="gpt-4o-mini", failed=True), *each.steps)
         return replace(each, steps=steps, step_count=len(steps), wasted=1)

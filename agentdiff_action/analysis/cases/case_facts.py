@@ -13,6 +13,7 @@ from agentdiff_action.model.facts import (
     OneSidedCases,
     RenamedCases,
     Replayed,
+    RetriedCalls,
     UnreadCases,
 )
 from agentdiff_action.model.measures import MEASURES, MeasureName
@@ -69,6 +70,13 @@ def interrupted_in(outcomes: Sequence[Outcome]) -> tuple[InterruptedRuns, ...]:
                 )
             )
     return tuple(facts)
+
+
+def retried_calls_in(outcomes: Sequence[Outcome]) -> RetriedCalls | None:
+    live = [run for run in _runs_of_b(outcomes) if run.source == "live"]
+    counts = Counter(outage for run in live for outage in run.retried)
+    commonest_first = tuple(outage for outage, _ in counts.most_common())
+    return RetriedCalls(calls=counts.total(), interruptions=commonest_first) if counts else None
 
 
 def failed_model_calls_in(outcomes: Sequence[Outcome]) -> FailedModelCalls | None:

@@ -41,7 +41,7 @@ _NOTES_ON: dict[MeasureName, tuple[NoteKind, ...]] = {
 }
 
 
-def suite_obstacles(comparison: Comparison, *, a_is_baseline: bool) -> list[Obstacle]:
+def suite_obstacles(comparison: Comparison) -> list[Obstacle]:
     """Return what leaves the suite unchecked, whichever gates were asked for."""
     outcomes = comparison.outcomes
     found: list[Obstacle] = []
@@ -55,7 +55,8 @@ def suite_obstacles(comparison: Comparison, *, a_is_baseline: bool) -> list[Obst
     found += _incomplete_recordings(outcomes)
     in_baseline = [outcome for outcome in outcomes if outcome.a]
     missing = tuple(o.name for o in in_baseline if o.status in ("unpaired", "unread"))
-    if a_is_baseline and len(missing) > len(in_baseline) * _MAX_MISSING_SHARE and not lost:
+    are_many = len(missing) > len(in_baseline) * _MAX_MISSING_SHARE
+    if comparison.rules.a_is_baseline and are_many and not lost:
         found.append(MissingCases(cases=missing, out_of=len(in_baseline)))
     if not found and not comparison.tally.scored and comparison.has_baseline:
         found.append(NothingCompared())

@@ -90,6 +90,7 @@ def _model_step(call: HttpCall, sizes: RequestSizes | None) -> Step:
         kind="model",
         name=name,
         failed=call.failed,
+        outage=call.reply.outage if call.reply and call.failed else None,
         start_ms=call.start_ms,
         end_ms=call.end_ms,
         usage=call.reply.usage if call.reply else None,

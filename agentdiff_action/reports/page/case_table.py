@@ -132,7 +132,7 @@ def _tags(outcome: Outcome, *, has_baseline: bool) -> list[str]:
         tags.append("left-out")
     elif has_baseline:
         tags.append(outcome.winner or "unpaired")
-    if outcome.broke:
+    if outcome.broke and outcome.b:  # a case that B lacks is tagged as unpaired
         tags.append("broke")
     tags += [f"bad-{side}" for side in SIDES if (result := outcome.side(side)) and result.bad]
     if outcome.source != "live":

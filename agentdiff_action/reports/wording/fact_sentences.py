@@ -197,6 +197,13 @@ def _interrupted_runs(fact: facts.InterruptedRuns, quoting: Quoting) -> str:
 
 
 @describe.register
+def _retried_calls(fact: facts.RetriedCalls, quoting: Quoting) -> str:
+    calls = f"{counted(fact.calls, 'retried call')} of {quoting.side('b')}"
+    were = "was" if fact.calls == 1 else "were"
+    return f"{calls} {were} left out, because {interruptions_clause(fact.interruptions)}"
+
+
+@describe.register
 def _failed_model_calls(fact: facts.FailedModelCalls, quoting: Quoting) -> str:
     return (
         f"{counted(fact.calls, 'model call')} of {quoting.side('b')} failed in runs that went on, "
