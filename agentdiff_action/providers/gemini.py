@@ -75,6 +75,9 @@ def read_reply(response: Json) -> Reply:
         # Before Gemini 3, a grounded prompt is billed once, however many queries it makes.
         searches = 1 if model.startswith(("gemini-1", "gemini-2")) else len(queries)
         usage = replace(usage, units=(*usage.units, ("web_searches", searches)))
+    sources = blocks(first(grounding, "groundingChunks", "grounding_chunks"))
+    if usage and any(source.get("maps") for source in sources):  # its fee has no list price
+        usage = replace(usage, units=(*usage.units, ("google_maps", 1)))
     reply = Reply(
         id=text(first(response, "responseId", "response_id")),
         model=model,

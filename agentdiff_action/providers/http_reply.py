@@ -17,6 +17,7 @@ from agentdiff_action.providers import (
     gemini_interactions,
     ollama,
     openai_chat,
+    openai_images,
     openai_responses,
 )
 from agentdiff_action.providers.bodies import read_body
@@ -26,7 +27,7 @@ from agentdiff_action.providers.outages import NO_CONNECTION, outage_of_error, o
 
 APIS = (
     *(openai_chat.API, openai_responses.API, anthropic.API, gemini.API, gemini_interactions.API),
-    *(bedrock.API, bedrock.TEXT_API, cohere.API, cohere.V1_API, ollama.API),
+    *(bedrock.API, bedrock.TEXT_API, cohere.API, cohere.V1_API, ollama.API, openai_images.API),
 )
 
 # The other fields of an error can quote the request, or what the model wrote.

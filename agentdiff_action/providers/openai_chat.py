@@ -29,6 +29,8 @@ from agentdiff_action.providers.usage import read_api_usage, stated_cost_usd
 
 # The API has no mark for a failed result, so frameworks add their own.
 _FAILURE_MARKS = ("error", "is_error", "isError", "tool_call_error")
+# These search the web for every reply, at a fee that neither the usage nor the price list shows.
+_SEARCH_MODEL = re.compile(r"-search-(?:preview|api)")
 
 
 def tool_calls(message: Json) -> list[ToolCall]:
@@ -60,10 +62,13 @@ def read_reply(response: Json) -> Reply:
     choices = _answer_choices(response)
     choice = choices[0] if choices else {}
     model = text(response.get("model"))
+    usage = read_api_usage(response.get("usage"), response.get("service_tier"), model)
+    if usage and _SEARCH_MODEL.search(model):
+        usage = replace(usage, units=(*usage.units, ("web_search_options", 1)))
     reply = Reply(
         id=text(response.get("id")),
         model=model,
-        usage=read_api_usage(response.get("usage"), response.get("service_tier"), model),
+        usage=usage,
         cost_usd=stated_cost_usd(response.get("usage")),
         content=mapping(choice.get("message")) or choice.get("text"),
         calls=[call for each in choices for call in tool_calls(mapping(each.get("message")))],

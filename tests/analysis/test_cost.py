@@ -67,7 +67,6 @@ def test_each_kind_of_token_has_its_providers_price(step, dollars_a_million):
         call(1000, 100, "groq/gpt-4o"),
         call(1000, 100, "deepseek-chat", step={"provider": "alibaba"}),
         call(1000, 100, "mistral-small", step={"provider": "ollama"}),
-        call(1000, 100, "claude-haiku-4-5", service_tier="priority"),
         call(1000, 100, "openai/gpt-oss-120b"),
         call(1000, 100, "our-own-model"),
     ],

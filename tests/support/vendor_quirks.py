@@ -115,6 +115,19 @@ def generate(usage, model="gemini-2.5-flash", **candidate):
     return Call(f"{GEMINI}/models/{model}:generateContent", request, whole, events(whole))
 
 
+def image():
+    usage = {"input_tokens": 40, "output_tokens": 4160, "total_tokens": 4200}
+    picture = {"b64_json": "AA=="}
+    stream = events(
+        {"type": "image_generation.partial_image", **picture},
+        {"type": "image_generation.completed", "usage": usage, **picture},
+    )
+    request = {"model": "gpt-image-1", "prompt": "A parcel."}
+    return Call(
+        f"{OPENAI}/images/generations", request, {"data": [picture], "usage": usage}, stream
+    )
+
+
 def nova(usage):
     usage = {"inputTokens": 1000, "outputTokens": 100} | usage
     end = {"stopReason": "end_turn"}
@@ -344,11 +357,25 @@ QUIRKS = {
     "regional-endpoint": Quirk(
         [chat(base="http://eu.api.openai.com/v1")], {"cost": None}, "`regional_endpoint`"
     ),
-    "priority-tier": Quirk([messages({"service_tier": "priority"})], {"cost": None}),
+    "priority-tier": Quirk(
+        [messages({"service_tier": "priority"})], {"cost": None}, "`priority_tier`"
+    ),
+    "search-model": Quirk(
+        [chat(model="gpt-4o-search-preview")],
+        {"tokens": 1100, "cost": None},
+        "`web_search_options`",
+    ),
+    "maps-grounding": Quirk(
+        [generate({}, groundingMetadata={"groundingChunks": [{"maps": {"title": "Depot"}}]})],
+        {"tokens": 1100, "cost": None},
+        "`google_maps`",
+    ),
+    "images-api": Quirk([image()], {"tokens": 4200, "cost": 40 * 5 + 4160 * 40}),
     "reserved-capacity": Quirk([responses(service_tier="scale")], {"cost": None}, "`service_tier`"),
     "bedrocks-flex-tier": Quirk(
         [nova({})._replace(headers={"x-amzn-bedrock-service-tier": "flex"})],
         {"tokens": 1100, "cost": None},
+        "`flex_tier`",
     ),
     "fallback-after-some-output": Quirk(
         [messages({"iterations": [DECLINED | {"output_tokens": 20}, FALLBACK]})],

@@ -52,18 +52,21 @@ class PriceList:
         return total
 
     def unpriced_models(self, run: Run) -> list[str]:
-        """Return the models that the run calls and that have no prices, with their tiers."""
+        """Return the models that the run calls in the standard tier, and that have no prices."""
         named = [step for step in run.steps if step.usage and step.name]
         return [
-            model if usage.service_tier == "standard" else f"{model} ({usage.service_tier})"
+            model
             for model, usage, tariff in self._charges(named)
-            if tariff is None
+            if tariff is None and usage.service_tier == "standard"
         ]
 
     def _why_unpriced(self, steps: Iterable[Step]) -> Note | None:
         for _, usage, tariff in self._charges(steps):
             if usage.unread:
                 return Note(kind="cost-not-recorded", cure="unread-count", name=usage.unread)
+            if tariff is None and usage.service_tier != "standard":
+                tier = f"{usage.service_tier}_tier"
+                return Note(kind="cost-not-recorded", cure="no-rate", name=tier)
             if tariff and (part := tariff.part_without_rate(usage)):
                 return Note(kind="cost-not-recorded", cure="no-rate", name=part)
         return None
