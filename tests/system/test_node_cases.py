@@ -192,6 +192,14 @@ def test_node_test_skips_the_cases_that_record_does_not_want(model):
     assert (call_counts(), len(model.ledger)) == ({"evals/shop.test.mjs::shop > new": 1}, 1)
 
 
+def test_a_call_in_a_before_hook_is_no_sign_of_an_unknown_node_test(model):
+    done = record(
+        model, node_tests('describe("shop", () => { test.before(ask); test("a", ask); });')
+    )
+    assert call_counts() == {"main": 1, "evals/shop.test.mjs::shop > a": 1}
+    assert "not understood" not in done.stderr
+
+
 def test_a_name_starts_at_the_repository_from_whatever_folder_the_file_is_run(model):
     node_tests('test("lookup", ask);')
     save(".git/HEAD", "")

@@ -158,6 +158,17 @@ def test_a_file_that_cannot_be_imported_is_a_crash(model, command):
     assert (bad.case, bad.crash.exception, good.success) == ("bad.test.js", "TypeError", True)
 
 
+@pytest.mark.parametrize("command", ["vitest@4 --run --globals", "jest@30"])
+def test_a_case_that_a_test_named_does_not_reach_later_set_up(model, command):
+    package, *options = command.split()
+    tests = """
+        test("a", () => { process.env.AGENTDIFF_CASE = "own"; return ask(); });
+        describe("later", () => { beforeAll(ask); test("b", () => {}); });
+    """
+    record(model, [lay_out(package, {"a.test.js": HELPERS + tests}), *options])
+    assert [run.case for run in saved_runs()] == ["main", "own"]
+
+
 def test_vitest_gives_the_score_in_a_tests_meta(model):
     test = 'test("scored", async ({ task }) => { await ask(); task.meta.score = 0.75; });'
     record(model, [lay_out("vitest@4", {"a.test.js": HELPERS + test}), "--run", "--globals"])

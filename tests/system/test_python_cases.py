@@ -103,6 +103,36 @@ if __name__ == "__main__":
     assert calls_by_case(model, python_agent(NAME + source)) == {"a": 1, "b": 1}
 
 
+@pytest.mark.parametrize("method", ["fork", "spawn"])
+def test_a_job_in_a_process_pool_has_the_case_that_submitted_it(model, method):
+    source = f"""
+import concurrent.futures, multiprocessing
+def job(_): ask()
+if __name__ == "__main__":
+    context = multiprocessing.get_context({method!r})
+    with context.Pool(1) as pool, concurrent.futures.ProcessPoolExecutor(1, context) as executor:
+        for case in "ab":
+            name(case)
+            pool.apply(job, [0]), pool.map(job, [0]), list(pool.imap(job, [0]))
+            executor.submit(job, 0).result(), list(executor.map(job, [0]))
+"""
+    assert calls_by_case(model, python_agent(NAME + source)) == {"a": 5, "b": 5}
+
+
+def test_a_case_that_a_test_named_does_not_reach_later_set_up(model):
+    source = """
+        import unittest
+        class First(unittest.TestCase):
+            def test_it(self): os.environ["AGENTDIFF_CASE"] = "own"; ask()
+        class Second(unittest.TestCase):
+            @classmethod
+            def setUpClass(cls): ask(), ask()
+            def test_it(self): pass
+    """
+    python, _ = python_agent(source, name="test_evals.py")
+    assert calls_by_case(model, [python, "-m", "unittest"]) == {"own": 1, "main": 2}
+
+
 def test_a_server_that_the_command_starts_serves_the_running_test(model):
     python_agent("for _ in open('in'): ask(), print(flush=True)", name="server.py")
     source = """
@@ -232,6 +262,11 @@ UNITTESTS = """
                 with self.subTest(fails):
                     assert ask() and not fails
 
+        def test_subtest_skips(self):
+            for skips in (False, True, False):
+                with self.subTest(skips):
+                    self.skipTest("no") if skips else ask()
+
     def test_each(self): ask()
     Evals.test_each_0_my_SECRET_order = functools.wraps(test_each)(lambda self: test_each(self))
 """
@@ -240,7 +275,7 @@ UNITTESTS = """
 def test_unittest_names_cases_and_grades_them(model):
     python, _ = python_agent(UNITTESTS, name="test_evals.py")
     done = record(model, [python, "-m", "unittest"])
-    assert "FAILED (failures=2, errors=1, skipped=1, expected failures=1)" in done.stderr
+    assert "FAILED (failures=2, errors=1, skipped=2, expected failures=1)" in done.stderr
     assert [
         (
             run.case.removeprefix("test_evals.Evals.").split("-")[0],
@@ -257,6 +292,7 @@ def test_unittest_names_cases_and_grades_them(model):
         ("test_passes", 1, True, None),
         ("test_raises", 1, False, "KeyError"),
         ("test_subtest", 2, False, None),
+        ("test_subtest_skips", 2, True, None),
         ("test_xfails", 1, False, None),
     ]
 

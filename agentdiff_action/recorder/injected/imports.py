@@ -29,6 +29,8 @@ _ATTACHERS = {
     "subprocess": "taps.subprocess_tap.attach",
     "threading": "injected.inheritance.attach_to_threads",
     "concurrent.futures.thread": "injected.inheritance.attach_to_thread_pools",
+    "concurrent.futures.process": "injected.inheritance.attach_to_process_executors",
+    "multiprocessing.pool": "injected.inheritance.attach_to_process_pools",
     "multiprocessing.spawn": "injected.inheritance.attach_to_multiprocessing",
     # Not by PYTEST_PLUGINS, which would crash a pytest that is given another PYTHONPATH.
     "_pytest.config": "runners.pytest_runner.attach",

@@ -50,6 +50,41 @@ def attach_to_thread_pools(module: Any) -> None:
         return submit(pool, in_submitters_scope, *args, **kwargs)
 
 
+def attach_to_process_executors(module: Any) -> None:
+    around(module.ProcessPoolExecutor, "submit")(_submit_with_scope)
+
+
+def attach_to_process_pools(module: Any) -> None:
+    def submit(original: Any, pool: Any, *args: Any, **kwargs: Any) -> Any:
+        if isinstance(pool, module.ThreadPool):  # it pickles nothing
+            return original(pool, *args, **kwargs)
+        return _submit_with_scope(original, pool, *args, **kwargs)
+
+    for method in ("apply_async", "_map_async", "imap", "imap_unordered"):
+        around(module.Pool, method)(submit)
+
+
+def _submit_with_scope(submit: Any, pool: Any, /, *args: Any, **kwargs: Any) -> Any:
+    if args and (NAME.get() or TEST.get()):
+        args = (_Job(args[0]), *args[1:])
+    return submit(pool, *args, **kwargs)
+
+
+class _Job:
+    """Becomes its function again when a worker unpickles it, so it shows in no traceback."""
+
+    def __init__(self, function: Any) -> None:
+        self._arguments = function, quietly(child_variables)()
+
+    def __reduce__(self) -> Any:
+        return _arrive, self._arguments
+
+
+def _arrive(function: Any, variables: dict[str, str]) -> Any:
+    quietly(adopt)(variables)
+    return function
+
+
 def attach_to_multiprocessing(spawn: Any) -> None:
     """A fork server's children have the environment of the moment that the server started."""
 

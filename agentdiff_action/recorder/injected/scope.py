@@ -88,7 +88,8 @@ def event_fields() -> dict[str, str]:
     test, name = current_test(), current_name()
     if test is not None:
         return {"case": _case_in(test, name), "test": test.id, "runner": PROCESS.runner}
-    case = PROCESS.parent_test_case if PROCESS.parent_test else name.value
+    outside_tests = name.test.outer_case if name.test else name.value
+    case = PROCESS.parent_test_case if PROCESS.parent_test else outside_tests
     return {"case": case, "test": PROCESS.parent_test, "runner": PROCESS.runner}
 
 
@@ -111,6 +112,7 @@ def adopt(variables: dict[str, str]) -> None:
     PROCESS.is_started_by_test = bool(PROCESS.runner)
     PROCESS.parent_test = variables[TEST_VARIABLE]
     PROCESS.parent_test_case = variables[TEST_CASE_VARIABLE]
+    PROCESS.running_tests = []  # a forked worker has those of the moment that it started
     NAME.set(None)
 
 

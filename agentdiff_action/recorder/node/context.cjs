@@ -27,9 +27,10 @@ function enterTest(test) {
   scopes.enterWith({ test });
 }
 
-function assignCase(value) {
+function assignCase(value, earlierValue) {
   const { test } = currentScope();
   const assignment = { value };
+  latestAssignment ??= { value: earlierValue }; // it holds again once the test has ended
   if (test) test.assignment = assignment;
   else latestAssignment = assignment;
   scopes.enterWith({ test, assignment });

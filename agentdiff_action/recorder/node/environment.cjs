@@ -27,7 +27,10 @@ function install() {
 function watchEnvironmentOf(owner) {
   let lastAssigned = owner.env[CASE];
   const noteAssignment = (env, name) => {
-    if (name === CASE) context.assignCase((lastAssigned = env[CASE]));
+    if (name === CASE) {
+      context.assignCase(env[CASE], lastAssigned);
+      lastAssigned = env[CASE];
+    }
     return true;
   };
   // Node allows no accessor on `process.env`, so only a proxy can see an assignment.

@@ -12,6 +12,7 @@ const RAISED = ["testCodeFailure", "hookFailed", "uncaughtException", "unhandled
 
 const attempts = new WeakMap(); // by test
 const namesByFile = new Map();
+let isFollowing = false;
 
 function install() {
   if (isNested || process.versions.bun) return;
@@ -19,7 +20,7 @@ function install() {
   process.on("newListener", function onListener(event) {
     if (event !== "uncaughtException" || !process.moduleLoadList.includes(HARNESS)) return;
     process.off("newListener", onListener);
-    suspectRunner("node:test", "unknown-version", () => true);
+    suspectRunner("node:test", "unknown-version", () => !isFollowing);
     const init = (_id, type, _trigger, resource) => {
       if (type !== "Test") return;
       hook.disable();
@@ -38,6 +39,7 @@ function follow(resource) {
   if (!prototype.getRunArgs || !prototype.addReadySubtest) return;
   before(prototype, "getRunArgs", (_args, test) => isTest(test) && begin(test));
   before(prototype, "addReadySubtest", ([test]) => isTest(test) && end(test));
+  isFollowing = true;
 }
 
 // Suites, hooks and the files of `node --test` are of subclasses.

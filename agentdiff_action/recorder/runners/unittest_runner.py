@@ -56,8 +56,10 @@ class _Verdict:
         error = arguments[-1]
         if method == "addSubTest" and error is None:
             return
+        # After a skipped subtest, unittest reports no success, though the other subtests ran.
+        skips_a_subtest = method == "addSkip" and hasattr(arguments[0], "test_case")
         if self.outcome != "failed":
-            self.outcome = _OUTCOMES[method]
+            self.outcome = "passed" if skips_a_subtest else _OUTCOMES[method]
         if method in ("addError", "addSubTest") and self.crash is None:
             self.crash = crash_of(error[1])
 
