@@ -4,7 +4,16 @@ import random
 
 import pytest
 from msgspec.structs import replace
-from support.run_suites import call, compared, concluded, conversation, run, tool_call, tripped
+from support.run_suites import (
+    call,
+    compared,
+    concluded,
+    conversation,
+    run,
+    tool_call,
+    tripped,
+    with_fixed_cache,
+)
 
 from agentdiff_action.analysis.attribution.attribute import attribute
 from agentdiff_action.analysis.pricing.price_list import PriceList
@@ -129,6 +138,28 @@ def test_growth_in_cost_prices_the_added_prompt_as_it_is_billed(is_cached, verdi
     assert growth.measure == "cost"
     assert growth.effect == pytest.approx((20 if is_cached else 200) / 990)
     assert concluded(cases, fail_on="growth", tolerance="5%", **inputs).verdict == verdict
+
+
+@pytest.mark.parametrize(
+    ("changed", "cached", "kind", "dollars_a_million"),
+    [
+        pytest.param({"prompt": 1050}, 900, "opening-prompt", 3 * 50, id="after the breakpoint"),
+        pytest.param({"prompt": 1050}, 950, "opening-prompt", 3 * 5, id="before it"),
+        pytest.param({"result": 400}, 900, "tool-results", 3 * 300, id="in a result"),
+    ],
+)
+def test_added_text_is_priced_by_its_place_and_the_cache_is_not_blamed(
+    changed, cached, kind, dollars_a_million
+):
+    def steps(cached, prompt=1000, result=100):
+        turns = conversation(*[("search", result)] * 2, prompt=prompt, model="m")
+        return with_fixed_cache(turns, cached)
+
+    cases = scripted(steps(900), steps(cached, **changed))
+    found = compared(cases, prices="m: {input: 1, cached: 0.1, output: 4}", watch="cost")
+    [cause], total = found.outcomes[0].causes, found.totals["cost"]
+    assert (cause.kind, cause.cost_usd) == (kind, pytest.approx(dollars_a_million / 1e6))
+    assert found.growth.effect == pytest.approx(total.b / total.a - 1)
 
 
 def test_more_tokens_at_a_lower_cost_trip_only_if_tokens_are_watched():

@@ -27,6 +27,14 @@ def conversation(*results, prompt=1000, reply=20, model=""):
     return [*steps, call(sent, reply, model)]
 
 
+def with_fixed_cache(steps, tokens):
+    """Each call reads the same prefix from the cache, as with one breakpoint after the prompt."""
+    return [
+        replace(step, usage=replace(step.usage, cached_tokens=tokens)) if step.usage else step
+        for step in steps
+    ]
+
+
 def run(steps=(), **figures):
     counted = {
         "model_calls": sum(1 for step in steps if step.kind == "model"),

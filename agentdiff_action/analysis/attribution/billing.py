@@ -1,8 +1,9 @@
 """Turn shifts in tokens into dollars, and tell a change of cache from a change of price.
 
-Added tokens are charged at what tokens of their age cost on the side that has more of them. So a
-larger result, which is sent fresh, is not mistaken for a broken cache. Only the tokens that both
-sides have can be more expensive because of the cache or the price.
+Added tokens are charged at what tokens of their age cost on the side that has more of them, and a
+longer prompt at what its added part was billed. So a larger result, which is sent fresh, is not
+mistaken for a broken cache. Only the tokens that both sides have can be more expensive because of
+the cache or the price.
 """
 
 import math
@@ -17,15 +18,17 @@ from agentdiff_action.analysis.attribution.breakdown import (
     Age,
     CaseBreakdown,
     CauseKey,
-    RunBreakdown,
 )
 from agentdiff_action.analysis.attribution.shifts import Amounts, MatchedConversations, Sample
-from agentdiff_action.analysis.cases.figures import median
 from agentdiff_action.analysis.pricing.price_list import PriceList
 
 _ByKind = dict[str, float]  # by the kind of token, as a Bill names them
 _KINDS = ("fresh", "cached", "written", "output")
+_EACH_AGE = [[age] for age in AGES]
+_RESENT_TOGETHER: list[list[Age]] = [["first"], ["new"], ["prompt-resent", "resent"], ["output"]]
 _STEADY_CACHE = 0.02  # of the input
+_CACHE_BLOCK_TOKENS = 128  # an automatic cache grows in such steps
+_ROUNDING = 1e-6  # of a share
 _MIN_USD = 1e-12  # below this is rounding
 
 
@@ -59,42 +62,45 @@ def relative_price(part: CauseKey, case: CaseBreakdown, prices: PriceList) -> fl
     bill_a, rates = prices.bill([turn.call for turn in a.turns]), _list_rates(b, prices)
     if not bill_a or not bill_a.total or not rates:
         return 1
-    mixes = {age: _mix(b, age)[1] for age in AGES}
+    rates = (_list_rates(a, prices) or {}) | rates
     if part == PROMPT:
-        mixes["first"] = _mix_of_added_prompt(case) or mixes["first"]
-        times_sent: dict[Age, float] = {"first": len(b.breakdown.conversations)}
-        times_sent["resent"] = len(b.turns) - times_sent["first"]
+        a, b = (Sample.of(runs, [r.main for r in runs if r.main]) for runs in (case.a, case.b))
+        times_sent = _times_prompt_is_sent(b)
+        mixes = {age: _mix_of_added_prompt(a, b, age) or _mix(b, age)[1] for age in times_sent}
     else:
         components = b.breakdown.components.items()
         times_sent = {age: each.times_sent for (key, age), each in components if key == part}
-    dollars = sum(
-        times * mixes[age][kind] * rate
-        for age, times in times_sent.items()
-        for kind, rate in rates.items()
-    )
+        mixes = {age: _mix(b, age)[1] for age in times_sent}
+    dollars = sum(times * _price(mixes[age], rates) for age, times in times_sent.items())
     return dollars / sum(times_sent.values()) / (bill_a.total / bill_a.tokens)
 
 
-def _mix_of_added_prompt(case: CaseBreakdown) -> _ByKind | None:
-    """Return how the tokens that B adds to the first call are billed; None if it adds none.
+def _price(mix: _ByKind, rates: _ByKind) -> float:
+    return sum(mix[kind] * rate for kind, rate in rates.items())
 
-    A longer system prompt comes from the cache, while a longer question does not.
+
+def _times_prompt_is_sent(sample: Sample) -> dict[Age, float]:
+    first_calls = len(sample.breakdown.conversations)
+    return {"first": first_calls, "prompt-resent": len(sample.turns) - first_calls}
+
+
+def _mix_of_added_prompt(a: Sample, b: Sample, age: Age) -> _ByKind | None:
+    """Return how the tokens are billed by which one side's prompt is the longer.
+
+    Text before a cache breakpoint comes from the cache, while text after it and a longer question
+    do not. Returns None if the prompts are as long, or if the cache moved for another reason.
     """
-
-    def first_call(runs: Sequence[RunBreakdown]) -> list[float]:
-        usages = [run.main.conversations[0].turns[0].usage for run in runs if run.main]
-        counts = [(u.input_tokens, u.cached_tokens, u.cache_write_tokens) for u in usages]
-        return [median(column) for column in zip(*counts, strict=True)]
-
-    sent, cached, written = (
-        b - a for a, b in zip(first_call(case.a), first_call(case.b), strict=True)
-    )
-    if not sent:
+    counts = []
+    for sample in (a, b):
+        if not (times := _times_prompt_is_sent(sample).get(age)):
+            return None
+        tokens, mix = _mix(sample, age)
+        counts.append({kind: mix[kind] * tokens * len(sample.runs) / times for kind in _KINDS})
+    added = {kind: counts[1][kind] - counts[0][kind] for kind in _KINDS}
+    size = sum(added.values())
+    if abs(size) < 1 or max(map(abs, added.values())) > abs(size) + _CACHE_BLOCK_TOKENS:
         return None
-    cached_share = min(max(cached / sent, 0), 1)
-    written_share = min(max(written / sent, 0), 1 - cached_share)
-    fresh_share = 1 - cached_share - written_share
-    return {"fresh": fresh_share, "cached": cached_share, "written": written_share, "output": 0}
+    return {kind: tokens / size for kind, tokens in added.items()}
 
 
 def _stated_over_listed(match: MatchedConversations, prices: PriceList) -> float:
@@ -116,26 +122,41 @@ def _dollar_shifts(match: MatchedConversations, prices: PriceList) -> Amounts:
             rate_change = ("cache", "") if cache_moved else OTHER
     # A kind of token that one side never uses is no change of price.
     rates_a, rates_b = rates_b | rates_a, rates_a | rates_b
+    mean_rates = {kind: (rates_a[kind] + rates_b[kind]) / 2 for kind in rates_a}
 
+    # Only where both sides cache can the counts show which of the resent text a change lies in.
+    both_cache = bool(_cached_share(a) and _cached_share(b))
     dollars: Amounts = defaultdict(float)
     price_of_added: dict[Age, float] = {}
-    for age in AGES:
-        (tokens_a, mix_a), (tokens_b, mix_b) = _mix(a, age), _mix(b, age)
-        price_a = sum(mix_a[kind] * rate for kind, rate in rates_a.items())
-        price_b = sum(mix_b[kind] * rate for kind, rate in rates_b.items())
+    for ages in _EACH_AGE if both_cache else _RESENT_TOGETHER:
+        (tokens_a, mix_a), (tokens_b, mix_b) = _mix(a, *ages), _mix(b, *ages)
+        price_a, price_b = _price(mix_a, rates_a), _price(mix_b, rates_b)
+        price = price_a if tokens_a > tokens_b else price_b
         if tokens_a == tokens_b:
-            price_of_added[age] = (price_a + price_b) / 2
-        else:
-            price_of_added[age] = price_a if tokens_a > tokens_b else price_b
+            price = (price_a + price_b) / 2
+        price_of_added |= dict.fromkeys(ages, price)
         in_common = min(tokens_a, tokens_b)
-        for kind in rates_a:
-            mean_rate = (rates_a[kind] + rates_b[kind]) / 2
+        for kind, mean_rate in mean_rates.items():
             mean_share = (mix_a[kind] + mix_b[kind]) / 2
             dollars["cache", ""] += in_common * (mix_b[kind] - mix_a[kind]) * mean_rate
             dollars[rate_change] += in_common * mean_share * (rates_b[kind] - rates_a[kind])
+
+    surcharges = _surcharges_on_prompt(a, b, mean_rates) if both_cache else {}
     for shift in match.shifts:
-        dollars[shift.cause] += shift.tokens * price_of_added[shift.age]
+        surcharge = 0 if shift.cause == CALLS else surcharges.get(shift.age, 0)
+        dollars[shift.cause] += shift.tokens * (price_of_added[shift.age] + surcharge)
+        dollars["cache", ""] -= shift.tokens * surcharge
     return dollars
+
+
+def _surcharges_on_prompt(a: Sample, b: Sample, rates: _ByKind) -> dict[Age, float]:
+    """Return how much more an added token of the prompt costs than its average token."""
+    surcharges = {}
+    for age in _times_prompt_is_sent(a):
+        if (mix := _mix_of_added_prompt(a, b, age)) and min(mix.values()) > -_ROUNDING:
+            _, average = max(_mix(a, age), _mix(b, age), key=lambda each: each[0])
+            surcharges[age] = _price(mix, rates) - _price(average, rates)
+    return surcharges
 
 
 def new_model(a: Sample, b: Sample) -> str:
@@ -176,15 +197,15 @@ def _flat_rates(sample: Sample) -> _ByKind:
     return dict.fromkeys(_KINDS, cost_usd / sum(run.tokens or 1 for run in sample.runs))
 
 
-def _mix(sample: Sample, age: Age) -> tuple[float, _ByKind]:
-    """Return a run's tokens of this age, and the share of them that is of each kind."""
+def _mix(sample: Sample, *ages: Age) -> tuple[float, _ByKind]:
+    """Return a run's tokens of these ages, and the share of them that is of each kind."""
     breakdown = sample.breakdown
-    tokens = sum([each.tokens for key, each in breakdown.components.items() if key[1] == age])
+    tokens = sum([each.tokens for key, each in breakdown.components.items() if key[1] in ages])
     mix = dict.fromkeys(_KINDS, 0.0)
-    if age == "output":
+    if "output" in ages:
         mix["output"] = 1
     elif tokens:
-        mix["cached"] = breakdown.cached_tokens[age] / tokens
-        mix["written"] = breakdown.written_tokens[age] / tokens
+        mix["cached"] = sum([breakdown.cached_tokens[age] for age in ages]) / tokens
+        mix["written"] = sum([breakdown.written_tokens[age] for age in ages]) / tokens
         mix["fresh"] = 1 - mix["cached"] - mix["written"]
     return round(tokens / len(sample.runs), 6), mix

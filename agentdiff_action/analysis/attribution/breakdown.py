@@ -7,7 +7,7 @@ to split them. Both the causes and the test for growth read this one breakdown.
 """
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from itertools import pairwise
 from typing import Literal, get_args
 
@@ -25,8 +25,9 @@ from agentdiff_action.model.run import RequestSizes, Run, Usage, tool_key
 
 CauseKey = tuple[CauseKind, str]  # with the tool's key, for its results
 # A token's price depends on whether the cache could hold it. In a conversation's `first` call it
-# can only come from another run; `new` is sent for the first time, and `resent` was sent before.
-Age = Literal["first", "new", "resent", "output"]
+# can only come from another run, and `prompt-resent` is that input in the later calls. Of the turns
+# that follow it, `new` is sent for the first time, and `resent` was sent before.
+Age = Literal["first", "prompt-resent", "new", "resent", "output"]
 AGES: tuple[Age, ...] = get_args(Age)
 # Where an input grows by less than the reply before it, the replies are mostly reasoning that is
 # not sent again, and all of the growth is the tools'.
@@ -77,14 +78,17 @@ class Breakdown:
         component.times_sent += added.times_sent * times
         component.chars += added.chars * times
 
-    def add_cache_use(self, usage: Usage, resent_tokens: int, fresh_age: Age) -> None:
-        """Count a call's cached tokens, which are a prefix of its input, and the writes after."""
-        cached = min(usage.cached_tokens, resent_tokens)
-        written = min(usage.cache_write_tokens, resent_tokens - cached)
-        self.cached_tokens["resent"] += cached
-        self.written_tokens["resent"] += written
-        self.cached_tokens[fresh_age] += usage.cached_tokens - cached
-        self.written_tokens[fresh_age] += usage.cache_write_tokens - written
+    def add_cache_use(self, usage: Usage, ends: Mapping[Age, int]) -> None:
+        """Count a call's cached tokens, which are a prefix of its input, and the writes after.
+
+        `ends` has the place in the input at which each age ends, in order.
+        """
+        start, written_end = 0, usage.cached_tokens + usage.cache_write_tokens
+        for age, end in ends.items():
+            cached = max(min(usage.cached_tokens, end) - start, 0)
+            self.cached_tokens[age] += cached
+            self.written_tokens[age] += max(min(written_end, end) - start, 0) - cached
+            start = end
 
 
 class RunBreakdown(Struct, frozen=True):
@@ -178,6 +182,7 @@ def _add_inputs(breakdown: Breakdown, conversation: ConversationTurns, method: M
     for turn in conversation.turns:
         later_calls -= 1
         age: Age = "new" if before else "first"
+        later_age: Age = "resent" if before else "prompt-resent"
         if method == "request sizes":
             added = _split_by_request_sizes(before, turn)
         elif before:
@@ -187,9 +192,13 @@ def _add_inputs(breakdown: Breakdown, conversation: ConversationTurns, method: M
         for key, component in added:
             breakdown.add(key, age, component)
             if later_calls:
-                breakdown.add(key, "resent", component, later_calls)
+                breakdown.add(key, later_age, component, later_calls)
         if turn.usage.cached_tokens or turn.usage.cache_write_tokens:
-            breakdown.add_cache_use(turn.usage, before.usage.input_tokens if before else 0, age)
+            ends: dict[Age, int] = {}
+            if before:
+                ends["prompt-resent"] = conversation.turns[0].usage.input_tokens
+                ends["resent"] = before.usage.input_tokens
+            breakdown.add_cache_use(turn.usage, ends | {age: turn.usage.input_tokens})
         before = turn
 
 
