@@ -12,6 +12,7 @@ from agentdiff_action.readers.http.call_steps import run_of
 from agentdiff_action.readers.http.call_summary import (
     HttpCall,
     ReplySummary,
+    RequestSummary,
     summarise_reply,
     summarise_request,
 )
@@ -112,16 +113,30 @@ def _without_ignored(calls: list[HttpCall]) -> list[HttpCall]:
 def _final_outage(calls: list[HttpCall]) -> Interruption | None:
     """Return the provider's failure that the run ended on, if it did.
 
-    That is the last call's, or that of a parallel call which nothing came after. An ignored
-    model's counts too: a test whose judge was down says nothing about the agent.
+    That is the last call's, that of a parallel call which nothing came after, or that of an agent
+    which gave up and left only a judge to call. An ignored model's counts too: a test whose judge
+    was down says nothing about the agent.
     """
     last = calls[-1]
     if last.reply and last.reply.failed:
         return last.reply.outage
+    went_on: set[object] = set()
     for call in reversed(calls):
         outage = call.reply.outage if call.reply else None
         is_final = call.end_ms is not None and call.end_ms > (last.start_ms or call.end_ms)
+        marks = _marks_of_agent(call.request)
+        gave_up = None not in marks and None not in went_on and went_on.isdisjoint(marks)
         # With no status, it may be a call that the agent dropped when another came back first.
-        if outage and outage.status and is_final:
+        if outage and outage.status and (is_final or gave_up):
             return outage
+        if not call.failed:
+            went_on |= marks
     return None
+
+
+def _marks_of_agent(request: RequestSummary | None) -> set[object]:
+    """Return what a retry, a fallback to another model or a later turn shares with a request."""
+    if request is None:
+        return {None}
+    instructions_chars = request.instructions_chars + request.history.system_chars
+    return {request.last_text, (instructions_chars, request.tool_keys)}

@@ -8,6 +8,7 @@ from msgspec.structs import replace
 from support import save
 from support.exchanges import (
     APIS,
+    PROMPT,
     anthropic,
     bedrock,
     cassette,
@@ -109,6 +110,20 @@ def test_a_parallel_call_that_nothing_came_after(status, interruption):
     (call,) = scripted(openai_chat, [[]])
     parallel = replace(failing(call, status), start_ms=call.start_ms - 9)
     assert run_of([parallel, call]).interruption == interruption
+
+
+@pytest.mark.parametrize(
+    ("system", "question", "interruption"),
+    [
+        pytest.param("Grade the answer.", "Sorry.", replace(DOWN, status=429), id="a judge"),
+        pytest.param("Be brief.", PROMPT, None, id="a fallback with another prompt"),
+    ],
+)
+def test_a_failure_that_the_agent_caught_before_another_call(system, question, interruption):
+    (call,), (later,) = scripted(openai_chat, [[]]), scripted(openai_chat, [[]], start=9)
+    messages = [{"role": "system", "content": system}, {"role": "user", "content": question}]
+    later = replace(later, request_body=json.dumps({"model": "m", "messages": messages}).encode())
+    assert run_of([failing(call, 429), later]).interruption == interruption
 
 
 def test_an_ignored_judge_that_is_down_interrupts_the_run():
