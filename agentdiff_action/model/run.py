@@ -26,6 +26,8 @@ CostBasis = Literal["stated", "sdk-estimate", "list-prices"]
 # Whether a run called the model, is the baseline's own carried forward, or was worked out from it.
 RunSource = Literal["live", "unchanged", "estimated"]
 EstimateReason = Literal["no-key", "live-never", "stale-usage"]
+# Why a changed case could not follow the baseline's path.
+Departure = Literal["other-settings", "no-stored-reply", "other-ending"]
 
 
 class Usage(Struct, frozen=True, kw_only=True, omit_defaults=True, gc=False):
@@ -114,6 +116,7 @@ class Estimation(Struct, frozen=True, kw_only=True):
     # The true change from the baseline is within this share of the estimated change, either way.
     # None if the run could not be estimated, in which case its figures are not recorded.
     uncertainty: Amount | None
+    departure: Departure | None = None
 
 
 class Run(Struct, frozen=True, kw_only=True, omit_defaults=True):

@@ -48,11 +48,14 @@ class Provider(ThreadingHTTPServer):
         self.calls, self.script, self.served = [], [], 0
         self.reports_usage = True
         self.last_prompt = ""
+        self.marked_prefixes = set()
         threading.Thread(target=self.serve_forever, args=(0.01,), daemon=True).start()
 
     def reply_to(self, request):
         """A token is four characters, and the last request's instructions are cached."""
         self.served += 1
+        if "system" in request:
+            return self.anthropic_reply_to(request)
         system = request["messages"][0]["content"]
         cached, self.last_prompt = len(system) // 4 * (system == self.last_prompt), system
         usage = {
@@ -64,6 +67,20 @@ class Provider(ThreadingHTTPServer):
         reply = {"id": f"c{self.served}", "object": "chat.completion", "model": request["model"]}
         reply["choices"] = [{"message": message, "finish_reason": "stop"}]
         return reply | ({"usage": usage} if self.reports_usage else {})
+
+    def anthropic_reply_to(self, request):
+        """Only a first block of the system prompt that is marked is cached, and only whole."""
+        first, *rest = request["system"]
+        sent = sum(len(block["text"]) for block in rest) + len(json.dumps(request["messages"]))
+        usage = {"input_tokens": sent // 4, "output_tokens": 10 + self.served}
+        if "cache_control" in first:
+            use = "read" if first["text"] in self.marked_prefixes else "creation"
+            usage[f"cache_{use}_input_tokens"] = len(first["text"]) // 4
+            self.marked_prefixes.add(first["text"])
+        else:
+            usage["input_tokens"] += len(first["text"]) // 4
+        reply = {"type": "message", "role": "assistant", "model": request["model"], "usage": usage}
+        return reply | {"content": [{"type": "text", "text": "REPLY"}], "stop_reason": "end_turn"}
 
 
 class _Handler(BaseHTTPRequestHandler):

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from agentdiff_action.analysis.estimates.usage import Prompt, can_scale, scale_usage
 from agentdiff_action.analysis.pricing.price_list import PriceList
-from agentdiff_action.model.run import EstimateReason, Estimation, Run, Step, Usage
+from agentdiff_action.model.run import Departure, EstimateReason, Estimation, Run, Step, Usage
 
 _MIN_UNCERTAINTY = 0.5
 _WIDE_UNCERTAINTY = 0.9
@@ -67,7 +67,7 @@ def estimate_run(run: Run, calls: Sequence[ReusedCall], reason: EstimateReason) 
     )
 
 
-def without_figures(run: Run, reason: EstimateReason) -> Run:
+def without_figures(run: Run, reason: EstimateReason, departure: Departure | None = None) -> Run:
     """Return the run as one that could not be estimated: it has no tokens and no cost."""
     return replace(
         run,
@@ -75,7 +75,7 @@ def without_figures(run: Run, reason: EstimateReason) -> Run:
         tokens=None,
         cost_usd=None,
         source="estimated",
-        estimation=Estimation(reason=reason, uncertainty=None),
+        estimation=Estimation(reason=reason, uncertainty=None, departure=departure),
     )
 
 

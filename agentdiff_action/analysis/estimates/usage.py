@@ -16,6 +16,8 @@ class Prompt(Struct, frozen=True, kw_only=True):
 
     sizes: RequestSizes
     repeated_chars: float
+    marked_chars: int = 0  # up to its last cache breakpoint, if it sets any
+    newly_marked_chars: int = 0  # those of them that no earlier request had marked
 
     @property
     def parts(self) -> tuple[int, int, int]:
@@ -42,27 +44,56 @@ def can_scale(usage: Usage, prompt: Prompt) -> bool:
 
 def scale_usage(usage: Usage, before: Prompt, after: Prompt, *, provider_caches: bool) -> Usage:
     """Return the usage of `after`, given that `before` had `usage` and got the same reply."""
-    tokens_per_char = usage.input_tokens / before.chars
-    input_tokens = round(after.chars * tokens_per_char)
-    cached = round(_cached_chars(usage, before, after, provider_caches) * tokens_per_char)
-    if cached < min(usage.cached_tokens or _MIN_CACHED_TOKENS, _MIN_CACHED_TOKENS):
-        cached = 0
+    input_tokens = round(after.chars * usage.input_tokens / before.chars)
+    if before.marked_chars or after.marked_chars:
+        cached, written = _cache_use_at_breakpoints(usage, before, after)
+    else:
+        cached, written = _cache_use_by_prefix(usage, before, after, provider_caches)
     cached = min(cached, input_tokens)
-
-    written = written_1h = 0
-    if usage.cache_write_tokens:
-        breakpoint_chars = (usage.cached_tokens + usage.cache_write_tokens) / tokens_per_char
-        up_to_breakpoint = round(_same_place(breakpoint_chars, before, after) * tokens_per_char)
-        written = max(min(up_to_breakpoint, input_tokens) - cached, 0)
-        written_1h = round(written * usage.cache_write_1h_tokens / usage.cache_write_tokens)
+    written = min(written, input_tokens - cached)
+    hourly_share = usage.cache_write_1h_tokens / (usage.cache_write_tokens or 1)
     return replace(
         usage,
         total_tokens=max(usage.total_tokens - usage.input_tokens, 0) + input_tokens,
         input_tokens=input_tokens,
         cached_tokens=cached,
         cache_write_tokens=written,
-        cache_write_1h_tokens=written_1h,
+        cache_write_1h_tokens=round(written * hourly_share),
     )
+
+
+def _cache_use_at_breakpoints(usage: Usage, before: Prompt, after: Prompt) -> tuple[int, int]:
+    """Return the tokens read and written, where the cache holds what the request marks."""
+    tokens_per_char = usage.input_tokens / before.chars
+    marked = after.marked_chars * tokens_per_char
+    written = after.newly_marked_chars * tokens_per_char
+    was_marked = before.marked_chars * tokens_per_char
+    if in_cache := usage.cached_tokens + usage.cache_write_tokens:
+        # The baseline's counts correct for the text's density, and for what other jobs had cached.
+        marked += in_cache - was_marked if marked and was_marked else 0
+        if was_marked:
+            written += usage.cache_write_tokens - before.newly_marked_chars * tokens_per_char
+    elif was_marked >= _MIN_CACHED_TOKENS:  # this model caches only longer prefixes
+        return 0, 0
+    if marked < min(in_cache or _MIN_CACHED_TOKENS, _MIN_CACHED_TOKENS):
+        return 0, 0
+    written = min(max(written, 0), marked)
+    return round(marked - written), round(written)
+
+
+def _cache_use_by_prefix(
+    usage: Usage, before: Prompt, after: Prompt, provider_caches: bool
+) -> tuple[int, int]:
+    """Return the tokens read and written, going by how much of the request repeats."""
+    tokens_per_char = usage.input_tokens / before.chars
+    cached = round(_cached_chars(usage, before, after, provider_caches) * tokens_per_char)
+    if cached < min(usage.cached_tokens or _MIN_CACHED_TOKENS, _MIN_CACHED_TOKENS):
+        cached = 0
+    if not usage.cache_write_tokens:
+        return cached, 0
+    breakpoint_chars = (usage.cached_tokens + usage.cache_write_tokens) / tokens_per_char
+    up_to_breakpoint = round(_same_place(breakpoint_chars, before, after) * tokens_per_char)
+    return cached, max(up_to_breakpoint - cached, 0)
 
 
 def _cached_chars(usage: Usage, before: Prompt, after: Prompt, provider_caches: bool) -> float:

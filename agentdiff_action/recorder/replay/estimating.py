@@ -12,7 +12,7 @@ from agentdiff_action.analysis.estimates.runs import (
     without_figures,
 )
 from agentdiff_action.analysis.estimates.usage import Prompt, parts_of
-from agentdiff_action.model.run import EstimateReason, RequestSizes, Run, Step
+from agentdiff_action.model.run import Departure, EstimateReason, RequestSizes, Run, Step
 from agentdiff_action.recorder.replay.playback import Sent
 from agentdiff_action.recorder.replay.sorting import Replay, ending_of
 from agentdiff_action.recorder.replay.store import Fingerprint
@@ -48,7 +48,7 @@ def _estimate(
     if take is None or not take.runs:
         if run.failed_before_first_call and not sent.refusals and is_set_up:
             return estimate_run(run, [], reason)
-        return _unknown(run, reason)
+        return _unknown(run, reason, "no-stored-reply")
 
     pairs = pair_by_usage(run.steps, (step for each in take.runs for step in each.steps))
     first = next(iter(pairs.values()), None)
@@ -57,15 +57,17 @@ def _estimate(
     ended_otherwise = not is_certain and ending_of(run) != ending_of(baseline)
     calls = list(_reused_calls(run, pairs, sent, take))
     is_measured = len(calls) == sum(map(has_usage, run.steps))
-    if sent.is_unknown or sent.refusals or ended_otherwise:
-        return _unknown(run, reason)
+    if sent.departure or sent.refusals:
+        return _unknown(run, reason, sent.departure or "no-stored-reply")
+    if ended_otherwise:
+        return _unknown(run, reason, "other-ending")
     return estimate_run(run, calls, reason) if is_measured else without_figures(run, reason)
 
 
-def _unknown(run: Run, reason: EstimateReason) -> Run:
+def _unknown(run: Run, reason: EstimateReason, departure: Departure) -> Run:
     """Return a run that says nothing: its path was cut at a refusal, or would have been another."""
     blank = Run(case=run.case, format=run.format, measuring_rules=run.measuring_rules)
-    return without_figures(replace(blank, agent_version=run.agent_version), reason)
+    return without_figures(replace(blank, agent_version=run.agent_version), reason, departure)
 
 
 def _reused_calls(run: Run, pairs: dict[int, Step], sent: Sent, take: Take) -> Iterator[ReusedCall]:
@@ -84,6 +86,12 @@ def _reused_calls(run: Run, pairs: dict[int, Step], sent: Sent, take: Take) -> I
 
 def _prompt(sizes: RequestSizes, request: Fingerprint) -> Prompt:
     chars = sum(parts_of(sizes))
-    if request.repeated_chars is None:
-        return Prompt(sizes=sizes, repeated_chars=max(chars - request.new_chars, 0))
-    return Prompt(sizes=sizes, repeated_chars=min(request.repeated_chars, chars))
+    repeated = request.repeated_chars
+    return Prompt(
+        sizes=sizes,
+        repeated_chars=max(chars - request.new_chars, 0)
+        if repeated is None
+        else min(repeated, chars),
+        marked_chars=request.marked_chars,
+        newly_marked_chars=request.newly_marked_chars,
+    )

@@ -11,6 +11,7 @@ from agentdiff_action.providers.exchange import Exchange
 from agentdiff_action.providers.openai_responses import is_model_output
 from agentdiff_action.readers.http.request_sizes import chars
 from agentdiff_action.recorder.replay.addresses import read_address
+from agentdiff_action.recorder.replay.breakpoints import CacheUse, MarkedPrefixes, has_breakpoints
 from agentdiff_action.recorder.replay.masks import Masker
 from agentdiff_action.recorder.replay.store import Fingerprint, digest_of
 
@@ -40,14 +41,21 @@ class Fingerprinter:
         self._masker = Masker()
         self._masked: dict[str, tuple[str, int]] = {}  # every request repeats earlier messages
         self._sent_prefixes: set[int] = set()
+        self._marked_prefixes = MarkedPrefixes()
 
     def forget_prefixes(self) -> None:
         self._sent_prefixes.clear()
+        self._marked_prefixes.clear()
 
     def fingerprint(self, exchange: Exchange, *, was_served: bool = True) -> Fingerprint:
         """Return the request's fingerprint. One that was not served fills no cache."""
         address = read_address(exchange.url)
         body = _body_of(exchange)
+        model = text(body.get("model"))
+        cache = hash((exchange.url, model))
+        marks = CacheUse(0, 0)
+        if was_served and has_breakpoints(exchange, model):
+            marks = self._marked_prefixes.send(cache, body)
         tools = self._piece([body.pop(key) for key in _TOOL_KEYS if key in body], is_text=False)
         given = [body.pop(key) for key in _INSTRUCTION_KEYS if key in body]
         messages = _pop_messages(body)
@@ -64,7 +72,6 @@ class Fingerprinter:
         parameters = [address.digest, _source(sorted(body.items())), tools.exact]
         settings = {k: v for k, v in body.items() if k not in _LABEL_KEYS + _STORED_HISTORY_KEYS}
         head, texts = [tools, *instructions], [*instructions, *turns]
-        cache = hash((exchange.url, text(body.get("model"))))
         repeated = self._repeated_chars(cache, [*head, *turns]) if was_served else 0
         repeats_history = bool(stored_history) and repeated >= sum(each.chars for each in head)
         return Fingerprint(
@@ -83,6 +90,8 @@ class Fingerprinter:
             depth=len(replies),
             new_chars=sum(each.chars for each in (tools, *texts)) - repeated,
             repeated_chars=None if repeats_history else repeated,
+            marked_chars=marks.marked_chars,
+            newly_marked_chars=marks.marked_chars - marks.read_chars,
         )
 
     def _piece(self, value: object, *, is_text: bool = True) -> _Piece:

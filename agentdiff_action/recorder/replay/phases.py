@@ -57,7 +57,7 @@ def _replay_all(
     fingerprinter = Fingerprinter()
     replays = []
     for number, repeat in enumerate(repeats, 1):
-        say(f"Replaying {number} of {len(repeats)}")
+        say(f"Replaying {number} of {len(repeats)}, on the baseline's stored replies")
         if repeat.is_first:
             fingerprinter.forget_prefixes()
         playback = Playback(repeat.takes, fingerprinter)

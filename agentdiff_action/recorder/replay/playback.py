@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-from agentdiff_action.model.run import Run
+from agentdiff_action.model.run import Departure, Run
 from agentdiff_action.providers.exchange import Exchange
 from agentdiff_action.recorder.hooks import Answer, Attempt
 from agentdiff_action.recorder.replay import answers
@@ -24,7 +24,7 @@ class Sent:
     requests: list[Fingerprint] = field(default_factory=list)
     by_start_ms: dict[float | None, Fingerprint] = field(default_factory=dict)
     differs: bool = False  # a request was not among the stored ones
-    is_unknown: bool = False  # a request had no stored reply, or went to another model
+    departure: Departure | None = None
     refusals: int = 0  # also of calls that are never stored, such as a file's upload
 
 
@@ -65,7 +65,7 @@ class Playback:
         if stored is not None and address.is_loopback:
             self._forwarded.add(id(exchange.request_body))
             return None
-        self._played(attempt.case).attempts[attempt].is_unknown = True
+        self._played(attempt.case).attempts[attempt].departure = "no-stored-reply"
         return self._refuse(attempt)
 
     def observe(self, attempt: Attempt, exchange: Exchange, *, is_counted: bool) -> None:
@@ -95,7 +95,8 @@ class Playback:
             return same
         nearest = played.matcher.take_nearest(request)
         sent.differs = True
-        sent.is_unknown |= nearest is None or nearest.request.settings != request.settings
+        if nearest is None or nearest.request.settings != request.settings:
+            sent.departure = "other-settings" if nearest else "no-stored-reply"
         return nearest
 
     def _refuse(self, attempt: Attempt) -> Answer:

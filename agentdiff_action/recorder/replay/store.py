@@ -47,6 +47,9 @@ class Fingerprint(Struct, frozen=True, kw_only=True, gc=False):
     # including the turns that the provider holds.
     repeated_chars: Count | None
     new_chars: Count
+    # Up to its last cache breakpoint, and how much of that no earlier request had marked.
+    marked_chars: Count = 0
+    newly_marked_chars: Count = 0
 
 
 class StoredReply(Struct, frozen=True, kw_only=True, omit_defaults=True):

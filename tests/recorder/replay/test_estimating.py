@@ -44,6 +44,36 @@ def test_a_prefix_that_no_longer_repeats_is_not_cached(provider):
     assert_close(run, record(provider, "live", stamped).runs[0])
 
 
+WITH_BREAKPOINT = """
+    import time
+    def block(text): return {"type": "text", "text": text}
+    def marked(text): return block(text) | {"cache_control": {"type": "ephemeral"}}
+    for question in "ab":
+        messages = [{"role": "user", "content": question}]
+        post("/v1/messages", {"model": "claude-haiku-4-5", "system": [%s], "messages": messages})
+"""
+
+
+@pytest.mark.parametrize(
+    "system",
+    [
+        pytest.param("marked(RULES * 2)", id="a longer prefix"),
+        pytest.param("marked(RULES), block(RULES[:999])", id="text after the breakpoint"),
+        pytest.param("marked(RULES + str(time.time()))", id="a timestamp just before it"),
+        pytest.param("block(RULES)", id="no breakpoint any more"),
+    ],
+)
+def test_an_estimate_caches_what_the_request_marks(provider, system):
+    store(provider, WITH_BREAKPOINT % "marked(RULES)")
+    [estimated] = replay(provider, WITH_BREAKPOINT % system, key="").runs
+    provider.marked_prefixes.clear()
+    [live] = record(provider, "live", WITH_BREAKPOINT % system).runs
+    for guess, truth in zip(estimated.steps, live.steps, strict=True):
+        for count in ("fresh_tokens", "cached_tokens", "cache_write_tokens"):
+            right = pytest.approx(getattr(truth.usage, count), rel=0.02, abs=20)
+            assert getattr(guess.usage, count) == right
+
+
 def test_a_judge_and_a_sub_agent_keep_their_own_replies_when_every_request_changes(provider):
     source = """
         more = {0!r}
@@ -86,17 +116,17 @@ def test_only_a_failure_before_the_first_difference_counts(provider):
         run.case.partition("::test_")[2]: (
             run.success,
             run.tokens is None,
-            run.estimation.uncertainty,
+            run.estimation.uncertainty or run.estimation.departure,
         )
         for run in job.runs
     }
     assert job.calls == []
     assert found == {
         "crash": (False, False, 0.5),
-        "late_crash": (None, True, None),
-        "other_model": (None, True, None),
-        "extra_call": (None, True, None),
-        "new": (None, True, None),
+        "late_crash": (None, True, "other-ending"),
+        "other_model": (None, True, "other-settings"),
+        "extra_call": (None, True, "no-stored-reply"),
+        "new": (None, True, "no-stored-reply"),
     }
 
 
@@ -104,6 +134,6 @@ def test_live_never_calls_no_model_even_with_nothing_to_replay(provider):
     job = replay(provider, 'ask("Hi", path="/our/own/gateway")', "--live", "never")
     assert job.calls == []
     assert [run.estimation for run in job.runs] == [
-        Estimation(reason="live-never", uncertainty=None)
+        Estimation(reason="live-never", uncertainty=None, departure="no-stored-reply")
     ]
     assert "nothing to replay, so no case can be checked" in job.log
