@@ -36,7 +36,8 @@ def background_of(
         yield retried
     if comparison.has_baseline and (comparison.tally.scored or comparison.runs_of_b):
         for one_sided in case_facts.one_sided_in(outcomes):
-            if one_sided.side == "b" or MissingCases not in told:
+            is_missing = isinstance(one_sided, facts.OneSidedCases) and one_sided.side == "a"
+            if not (is_missing and MissingCases in told):
                 yield one_sided
     if renamed := case_facts.renamed_in(outcomes):
         yield renamed

@@ -60,8 +60,7 @@ def conclude(comparison: Comparison) -> Conclusion:
     blamed = _without_repeats(_blamed_facts(comparison, results))
     news = headline.news_of(comparison) if comparison.tally.scored or not obstacles else []
     warnings = _warning_signs(comparison)
-    # An estimate that fails the check has settled it, so what it cannot show needs no line.
-    unsettled = [each for each in obstacles if not (tripped and isinstance(each, OnlyEstimated))]
+    unsettled = [each for each in obstacles if not (tripped and _is_settled_by_failing(each))]
     lead, *rest = _without_repeats([*blamed, *unsettled, *_leading(news, warnings), *warnings])
     unread = next((fact for fact in rest if isinstance(fact, facts.UnreadCases)), None)
     besides = news[1] if news[1:] and lead == news[0] and isinstance(news[1], Change) else None
@@ -124,6 +123,12 @@ def _obstacles(comparison: Comparison, results: Mapping[GateName, GateResult]) -
         if isinstance(result, NotChecked):
             found += result.obstacles
     return _without_repeats(found)
+
+
+def _is_settled_by_failing(obstacle: Obstacle) -> bool:
+    """What an estimate cannot show, or a lack of good runs, needs no line in a failed check."""
+    lacks_good_runs = isinstance(obstacle, NotMeasured) and not obstacle.sides
+    return lacks_good_runs or isinstance(obstacle, OnlyEstimated)
 
 
 def _tripped_gates(

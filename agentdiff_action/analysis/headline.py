@@ -62,6 +62,7 @@ def is_bad_news(fact: Fact | Obstacle) -> bool:
         | facts.GoodRunsCostMore
         | facts.CasesBroke
         | facts.NewCasesCrashed
+        | facts.NewCasesFail
         | facts.UnreadCases,
     )
 

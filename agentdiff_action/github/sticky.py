@@ -30,7 +30,8 @@ _SUPERSEDED = (
 )
 _PERMISSION = (
     "give the job `permissions: pull-requests: write` (`issues: write` is not enough). "
-    "A pull request from a fork gets a read-only token by default: comment from `workflow_run`."
+    "A pull request from a fork gets a read-only token whatever the job asks for. "
+    "To comment on those, use the `workflow_run` recipe in agentdiff-action's docs/recipes.md."
 )
 
 

@@ -73,7 +73,7 @@ class Conclusion(Struct, frozen=True, kw_only=True):
     is_quiet: bool  # the totals and the cases need no look
     has_bad_news: bool  # for B, whether or not a gate minds
     waiver: Waiver | None = None
-    accepted_commit: str = ""  # if an earlier commit was accepted, and this one is no worse
+    accepted_commit: str = ""  # the one that the comment keeps as accepted, if it keeps one
     escalation: Escalation | None = None  # the label is set, but B is worse than what it accepted
     # With three or more agents, the verdict is the worst candidate's, and the rest is the best's.
     ranking: Ranking | None = None

@@ -65,6 +65,12 @@ class OneSidedCases(Struct, frozen=True, kw_only=True):
     cases: tuple[str, ...]
 
 
+class NewCasesFail(Struct, frozen=True, kw_only=True):
+    """Cases that only B has, and in which none of its runs is good."""
+
+    cases: tuple[str, ...]
+
+
 class RenamedCases(Struct, frozen=True, kw_only=True):
     names: tuple[tuple[str, str], ...]  # the old and the new
 
@@ -160,6 +166,7 @@ Fact = (
     | NewCasesCrashed
     | UnreadCases
     | OneSidedCases
+    | NewCasesFail
     | RenamedCases
     | InterruptedRuns
     | RetriedCalls

@@ -9,6 +9,7 @@ from agentdiff_action.model.cases import LETTERS, Side
 from agentdiff_action.model.comparison import Comparison
 from agentdiff_action.model.locations import Location
 
+_OUR_LABELS = ("this PR", "this commit", "this change")
 _LONGEST_NAME = 160
 _MAX_SHORT_CASE_NAME = 24
 _UP_TO_A_SEPARATOR = re.compile(r"[^\[]*(?:::|/| > )")  # but none within a test's parameters
@@ -71,7 +72,8 @@ class Quoting(NamedTuple):
 
     def subject(self, side: Side) -> str:
         """Return a side's name at the start of a sentence. A user's label keeps its case."""
-        return "This PR" if self.labels[side] == "this PR" else self.side(side)
+        name = self.side(side)
+        return name[0].upper() + name[1:] if self.labels[side] in _OUR_LABELS else name
 
     def case(self, name: str) -> str:
         return self.name(name.removeprefix(self.case_prefix))

@@ -310,6 +310,20 @@ def test_a_flaky_case_that_fails_throughout_is_not_blamed_on_the_pull_request():
     assert "⚠️ B failed every run of c0, which may be chance" in report["comment"]
 
 
+def test_a_new_case_that_always_fails_is_a_warning_in_plain_view():
+    report = checked(suite(1), suite(1) | {"added": [agent_run(success=False)] * 3})
+    in_view = report["comment"].partition("<details")[0]
+    assert report["verdict"] == "pass"
+    assert "⚠️" in in_view
+    assert "1 new case (added) failed in every run" in in_view
+
+
+def test_the_totals_do_not_call_a_broken_case_noise_and_say_which_cases_they_cover():
+    comment = checked(suite(1), suite(1) | {"c0": [agent_run(success=False)] * 3})["comment"]
+    assert "| 0 of 30 → 3 of 30 | real in some cases |" in comment
+    assert "| Steps, in 9 of 10 cases |" in comment
+
+
 def recorded_after(*statuses):
     """A run of one good call, whose first attempts got these statuses, ten seconds apart."""
     url, request, reply, _ = openai_chat([], [])

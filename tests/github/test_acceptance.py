@@ -114,6 +114,12 @@ def test_an_inconclusive_result_is_accepted_and_a_pass_needs_no_accepting(team):
     assert outcome(team.commit()) == (0, "pass", "false")
 
 
+def test_a_commit_accepted_in_an_outage_keeps_the_result_that_it_has_after_it(team):
+    team.accept(change=OUTAGE)
+    assert outcome(team.rerun(prompt=2000)) == ACCEPTED
+    assert outcome(team.commit(prompt=2000)) == ACCEPTED
+
+
 def test_later_commits_that_are_no_worse_stay_accepted(team):
     team.accept(prompt=2000)
     assert [outcome(team.commit(prompt=size)) for size in (2000, 1500, 2020)] == [ACCEPTED] * 3
@@ -175,7 +181,9 @@ def test_the_acceptance_outlives_a_run_without_a_result_and_a_pass(team):
 def test_where_no_comment_can_be_written_the_label_alone_decides(team, github, inputs):
     github.fail("^(POST|PATCH) .*issues", FORBIDDEN, times=99)
     team.accept(prompt=2000, inputs=inputs)
-    assert outcome(team.commit(prompt=4000, inputs=inputs)) == ACCEPTED
+    job = team.commit(prompt=4000, inputs=inputs)
+    assert outcome(job) == ACCEPTED
+    assert "it accepts later commits too" in job.log
 
 
 @pytest.mark.parametrize(

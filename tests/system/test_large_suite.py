@@ -10,7 +10,7 @@ def test_5000_cases_fit_with_the_verdict_kept_and_the_cut_declared(github):
     for text, limit in ((comment["body"], 60_000), (run.summary, 2**20)):
         page = Rendered(text)
         assert limit / 2 < len(text.encode()) <= limit
-        assert "more tokens and takes 200% more steps" in page.prose
+        assert "more tokens, and takes 200% more steps" in page.prose
         assert "Left out for size" in page.prose
         assert not page.open
     assert "The rest is in the job summary" in comment["body"]

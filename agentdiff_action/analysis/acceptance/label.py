@@ -13,7 +13,8 @@ _FRAME_BYTES = 400  # of the state's JSON around the snapshots
 
 class Decision(Struct, frozen=True, kw_only=True):
     state: str  # for the comment to keep
-    accepted_commit: str | None = None  # set if the result is accepted
+    # Set if the result is accepted. It is empty if no comment has kept anything, as for a fork.
+    accepted_commit: str | None = None
     escalation: Escalation | None = None  # set if it is not, although the label is there
 
 
@@ -34,14 +35,16 @@ def decide(
     accepted = before.accepted if is_same_label else None
     if accepted is None:
         accepted = before.shown if before.shown and before.shown.commit != commit else current
+    elif accepted.commit == commit and not any(each.gates for each in accepted.candidates.values()):
+        accepted = current  # it could not be checked then, as in an outage
     state = AcceptanceState(
         shown=current, accepted=accepted, label_event=label_event or before.label_event
     )
     escalation = None if accepted.commit == commit else escalation_since(accepted, conclusion)
+    if escalation:
+        return Decision(state=_encode(state, max_bytes), escalation=escalation)
     return Decision(
-        state=_encode(state, max_bytes),
-        accepted_commit=None if escalation else accepted.commit,
-        escalation=escalation,
+        state=_encode(state, max_bytes), accepted_commit=accepted.commit if kept else ""
     )
 
 

@@ -15,6 +15,7 @@ from agentdiff_action.model.outcome import Outcome
 from agentdiff_action.model.run import Run, tool_key
 
 _UNLOCATED = ""  # in place of a path
+_SCHEMA_FILES = (".json", ".yaml", ".yml", ".toml")  # they define a tool, and make no result
 _MIN_SHARE_OF_GROWTH = 0.25  # for an edited line to count as the place where a file grew
 _MIN_NET_SHARE = 0.1  # of what the tools grew by; below it, others shrank by about as much
 _MAX_VALUE_CHARS = 64  # within which the same timestamp may first differ in two recordings
@@ -75,7 +76,9 @@ class _Change:
             case "tool-definitions" if cause.tokens > 0:
                 return self._split_by_tool(cause)
             case "tool-results":
-                return [replace(cause, location=self._tool_locations.get(tool_key(cause.name)))]
+                place = self._tool_locations.get(tool_key(cause.name))
+                if place and not place.path.endswith(_SCHEMA_FILES):
+                    return [replace(cause, location=place)]
             case "cache" if (cause.cost_usd or 0) > 0 and (variation := self._new_variation()):
                 return [replace(cause, varying_part=variation.part, location=variation.location)]
         return [cause]

@@ -10,6 +10,7 @@ from agentdiff_action.model.facts import (
     FailedModelCalls,
     InterruptedRuns,
     NewCasesCrashed,
+    NewCasesFail,
     OneSidedCases,
     RenamedCases,
     Replayed,
@@ -41,13 +42,15 @@ def errors_in(outcomes: Sequence[Outcome]) -> tuple[UnreadCases | NewCasesCrashe
     return tuple(facts)
 
 
-def one_sided_in(outcomes: Sequence[Outcome]) -> tuple[OneSidedCases, ...]:
+def one_sided_in(outcomes: Sequence[Outcome]) -> tuple[OneSidedCases | NewCasesFail, ...]:
     unpaired = [outcome for outcome in outcomes if outcome.unpaired]
-    return tuple(
+    failing = _names(outcome for outcome in unpaired if outcome.b and not outcome.b.good)
+    others = tuple(
         OneSidedCases(side=side, cases=cases)
         for side in SIDES
-        if (cases := _names(outcome for outcome in unpaired if outcome.side(side)))
+        if (cases := _names(o for o in unpaired if o.side(side) and o.name not in failing))
     )
+    return (NewCasesFail(cases=failing), *others) if failing else others
 
 
 def renamed_in(outcomes: Sequence[Outcome]) -> RenamedCases | None:

@@ -1,12 +1,14 @@
 """A Mermaid bar chart of the totals. It repeats the table, and holds no result of its own."""
 
-from agentdiff_action.model.comparison import Comparison
+from agentdiff_action.model.conclusion import Conclusion
 from agentdiff_action.model.measures import MEASURES
 
 
-def totals_chart(comparison: Comparison) -> str:
+def totals_chart(conclusion: Conclusion) -> str:
     """Mermaid has no escapes, so the chart names the sides A and B, and holds no user's text."""
-    totals = [t for t in comparison.totals.values() if t.a and MEASURES[t.measure].is_effort]
+    spent = {change.measure: change for change in conclusion.spending}
+    shown = [spent.get(name) or total for name, total in conclusion.comparison.totals.items()]
+    totals = [total for total in shown if total.a and MEASURES[total.measure].is_effort]
     if not totals:
         return ""
     titles = ", ".join(f'"{MEASURES[total.measure].title}"' for total in totals)

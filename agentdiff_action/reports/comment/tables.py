@@ -30,7 +30,7 @@ def totals_table(conclusion: Conclusion, quoting: Quoting) -> Table:
 
     totals = suite_run_rows(conclusion)
     columns = {
-        "Per suite run": [row.title for row in totals],
+        "Per suite run": [row.title + (row.scope and f", in {row.scope}") for row in totals],
         "Change": [f"**{row.change}**" if row.stands_out else row.change for row in totals],
         f"{quoting.side('a')} → {quoting.side('b')}": [f"{row.a} → {row.b}" for row in totals],
         "Evidence": [row.evidence for row in totals],

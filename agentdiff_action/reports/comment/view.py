@@ -174,7 +174,7 @@ def _with_totals(
         totals=tables.totals_table(conclusion, quoting) if has_totals else _NO_TABLE,
         causes_title="Why, in these runs" if conclusion.findings_are_untested else "Why",
         causes=finding_sentences(conclusion, quoting, told, is_advised=conclusion.asks_for_a_fix),
-        chart=totals_chart(comparison) if destination.full and not is_quiet else "",
+        chart=totals_chart(conclusion) if destination.full and not is_quiet else "",
         caption=_caption(conclusion, quoting),
         overall=_overall(comparison) if between_peers else "",
         statistics=list(filter(None, statistics)),

@@ -31,11 +31,13 @@ _LABELS: Mapping[CauseKind, str] = {
 _NEXT_STEPS: Mapping[CauseKind, str] = {
     "instructions": "Every call sends it: trim it, or load that part only when it is needed.",
     "tool-definitions": "Every call sends every tool: drop unused ones, or trim their schemas.",
-    "opening-prompt": "Every call sends it: check the system prompt and the tools' schemas.",
+    "opening-prompt": "Every call sends it: check the first message, the system prompt and the "
+    "tools' schemas.",
     "tool-results": "Every later call sends them again: return less, or page the result.",
     "calls": "The step diffs show where the extra turns are.",
     "output": "Output tokens cost the most: ask for shorter replies, or less reasoning.",
-    "cache": "Move whatever varies, such as a timestamp, to the end of the prompt.",
+    "cache": "Move whatever varies, such as a timestamp, after the cached prefix, and check the "
+    "cache breakpoints.",
     "price": "Check that the results are worth the higher price.",
 }
 _UNREAD_CACHE = "A write costs more than plain input: cache only what later calls read again."

@@ -177,6 +177,12 @@ def _one_sided_cases(fact: facts.OneSidedCases, quoting: Quoting) -> str:
 
 
 @describe.register
+def _new_cases_fail(fact: facts.NewCasesFail, quoting: Quoting) -> str:
+    cases = cases_counted(fact.cases, quoting, "new case")
+    return f"{cases} failed in every run, and {quoting.side('a')} has no run to compare with"
+
+
+@describe.register
 def _renamed_cases(fact: facts.RenamedCases, quoting: Quoting) -> str:
     old, new = fact.names[0]
     (old_file, _, old_test), (new_file, _, new_test) = old.partition("::"), new.partition("::")

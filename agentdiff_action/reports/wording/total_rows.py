@@ -1,6 +1,7 @@
 """The suite's totals as rows, and the sentences that say how far to trust them."""
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from agentdiff_action.model.cases import Side
 from agentdiff_action.model.comparison import Comparison
@@ -37,6 +38,7 @@ class TotalRow(Struct, frozen=True, kw_only=True):
     typical: str  # the change in a typical case with its interval; empty without one
     evidence: str
     trend: str
+    scope: str = ""  # which cases it covers, if it leaves some out
     stands_out: bool  # a real change beyond the tolerance
 
 
@@ -65,7 +67,7 @@ def spending_sentence(comparison: Comparison) -> str:
 def suite_run_rows(conclusion: Conclusion) -> list[TotalRow]:
     """Return the totals, with tokens and cost as what a suite run really spends."""
     comparison = conclusion.comparison
-    rows = {row.measure: row for row in total_rows(comparison)}
+    rows = {row.measure: _with_scope(row, conclusion) for row in total_rows(comparison)}
     for spent in conclusion.spending:
         name, total = spent.measure, rows.get(spent.measure)
         tested = comparison.spending_totals.get(name)
@@ -92,6 +94,16 @@ def suite_run_rows(conclusion: Conclusion) -> list[TotalRow]:
     if comparison.estimated_cases:  # an estimate knows nothing of the other measures
         return [rows[spent.measure] for spent in conclusion.spending]
     return [rows[name] for name in BY_IMPORTANCE if name in rows]
+
+
+def _with_scope(row: TotalRow, conclusion: Conclusion) -> TotalRow:
+    """Say where a total, or its evidence, holds for only some of the cases."""
+    total, scored = conclusion.comparison.totals[row.measure], conclusion.comparison.tally.scored
+    if row.measure in conclusion.regressions and row.measure == "bad-runs" and not row.stands_out:
+        return replace(row, evidence="real in some cases")
+    if total.cases < scored:
+        return replace(row, scope=f"{total.cases:,} of {scored:,} cases")
+    return row
 
 
 def measure_title(measure: MeasureName, comparison: Comparison) -> str:

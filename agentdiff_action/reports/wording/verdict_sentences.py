@@ -99,7 +99,7 @@ def advice(conclusion: Conclusion, quoting: Quoting) -> str:
         case _ if isinstance(fact, Obstacle):
             return what_to_do(fact, quoting)
         case facts.NoBaseline() if conclusion.comparison.awaits_baseline:
-            return "The next run on the default branch stores one."
+            return "Each run on the default branch stores one."
         case facts.NoBaseline():
             return "Check where A's traces are meant to be."
         case facts.CasesBroke(crash=crash) | facts.NewCasesCrashed(crash=crash) if crash:
@@ -123,10 +123,16 @@ def acceptance(conclusion: Conclusion, quoting: Quoting) -> str:
     match conclusion.waiver:
         case None:
             return f"To accept the change as it is, add the label {_LABEL} and re-run the job."
+        case "accepted" if commit := short_commit(conclusion.accepted_commit):
+            return (
+                f"Accepted with the label {_LABEL} at commit {commit}. "
+                "A later commit that is worse fails."
+            )
         case "accepted":
-            commit = short_commit(conclusion.accepted_commit)
-            when = f" at commit {commit}" if commit else ""
-            return f"Accepted with the label {_LABEL}{when}. A later commit that is worse fails."
+            return (
+                f"Accepted with the label {_LABEL}. Where no comment can be written, as for a "
+                "fork, it accepts later commits too."
+            )
         case "merged":
             return f"This commit is merged, and {_NOT_FAILED}"
         case "merge-queue":
