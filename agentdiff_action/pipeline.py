@@ -143,7 +143,7 @@ def write_reports(result: Result, settings: Settings) -> list[Path]:
     }
     processes = _processes_for(len(result.comparison.outcomes), settings)
     with _collector_paused():
-        texts = list(processes.map(lambda render: render(), list(renderers.values())))
+        texts = list(processes.map(lambda render: render(), list(renderers.values()), str))
     try:
         new_folders = [path for path in (folder, *folder.parents) if not path.exists()]
         folder.mkdir(parents=True, exist_ok=True)

@@ -6,7 +6,7 @@ import threading
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, TypeVar
 
-from msgspec import Struct
+from msgspec import DecodeError, Struct, msgpack
 
 _Item = TypeVar("_Item")
 _Result = TypeVar("_Result")
@@ -36,9 +36,13 @@ class Processes(Struct, frozen=True):
         return Processes(max(min(self.count, count), 1))
 
     def map(
-        self, function: Callable[[_Item], _Result], items: Sequence[_Item]
+        self, function: Callable[[_Item], _Result], items: Sequence[_Item], returns: type[_Result]
     ) -> Iterator[_Result]:
-        """Yield each item's result, in order. Workers inherit the items; results are pickled."""
+        """Yield each item's result, in order.
+
+        Workers inherit the items. Results come back as MessagePack, since pickling them would cost
+        all that is gained.
+        """
         count = self.at_most(len(items)).count
         if count == 1:
             yield from map(function, items)
@@ -46,9 +50,15 @@ class Processes(Struct, frozen=True):
         from concurrent.futures import ProcessPoolExecutor
         from multiprocessing import get_context
 
+        decoder = msgpack.Decoder(returns)
         chunk_size = len(items) // (count * _CHUNKS_PER_PROCESS) + 1
         with ProcessPoolExecutor(count, get_context("fork"), _inherit, (function, items)) as pool:
-            yield from pool.map(_work_on, range(len(items)), chunksize=chunk_size)
+            results = pool.map(_work_on, range(len(items)), chunksize=chunk_size)
+            for item, encoded in zip(items, results, strict=True):
+                try:
+                    yield decoder.decode(encoded)
+                except DecodeError:
+                    yield function(item)
 
 
 def _inherit(function: Callable[[Any], Any], items: Sequence[Any]) -> None:
@@ -56,6 +66,9 @@ def _inherit(function: Callable[[Any], Any], items: Sequence[Any]) -> None:
     _inherited_job = function, items
 
 
-def _work_on(index: int) -> Any:
+def _work_on(index: int) -> bytes:
     function, items = _inherited_job
-    return function(items[index])
+    try:
+        return msgpack.encode(function(items[index]))
+    except UnicodeEncodeError:  # a name holds a lone surrogate, so the parent does this one
+        return b""

@@ -38,7 +38,7 @@ def compare_all(
     pairings: Sequence[Pairing],
     rules: Rules,
     history: StoredHistory | None = None,
-    map_cases: CaseMap = map,
+    map_cases: CaseMap | None = None,
 ) -> list[Comparison]:
     """Compare each candidate with the baseline, under one correction for noise across them all."""
     prices = PriceList(rules.prices, _runs_in([pairing.cases for pairing in pairings]))
@@ -114,7 +114,7 @@ def _compare(
     prices: PriceList,
     *,
     candidates: int,
-    map_cases: CaseMap,
+    map_cases: CaseMap | None,
 ) -> Comparison:
     attribution = attribute(outcomes, rules, prices, candidates, map_cases)
     outcomes = attribution.outcomes

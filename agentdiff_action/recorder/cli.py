@@ -1,5 +1,6 @@
 """The `record` command. It imports the recorder only when it runs."""
 
+import gc
 import sys
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -104,6 +105,7 @@ def record(
 
         return through_git(into, branch=settings.data_branch, key=settings.comment_key)
 
+    gc.enable()  # a recording can run for hours
     typed = {name.replace("_", "-"): _as_text(value) for name, value in options.items()}
     try:
         settings = RecordSettings.parse(command, typed | {"path": folder or "."})

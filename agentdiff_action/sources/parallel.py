@@ -3,10 +3,7 @@
 import logging
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
-from functools import partial
 from pathlib import Path
-
-from msgspec import DecodeError, msgpack
 
 from agentdiff_action.model.cases import RunSet
 from agentdiff_action.processes import Processes
@@ -28,7 +25,7 @@ def read_all(
     """
     processes = processes.at_most(min(len(paths), _total_bytes(paths) // _MIN_BYTES_PER_PROCESS))
     if processes.count > 1 and not _log.isEnabledFor(logging.DEBUG):  # a log must stay in order
-        yield from _read_in_processes(read, paths, processes)
+        yield from processes.map(read, paths, RunSet)
     elif threads and threads > 1:
         from concurrent.futures import ThreadPoolExecutor
 
@@ -36,26 +33,6 @@ def read_all(
             yield from thread_pool.map(read, paths)
     else:
         yield from map(read, paths)
-
-
-def _read_in_processes(
-    read: _Read, paths: Sequence[Path], processes: Processes
-) -> Iterator[RunSet]:
-    decoder = msgpack.Decoder(RunSet)
-    encoded = processes.map(partial(_read_encoded, read), paths)
-    for path, content in zip(paths, encoded, strict=True):
-        try:
-            yield decoder.decode(content)
-        except DecodeError:
-            yield read(path)
-
-
-def _read_encoded(read: _Read, path: Path) -> bytes:
-    """Return a file's content as MessagePack, since pickling it would cost all that is gained."""
-    try:
-        return msgpack.encode(read(path))
-    except UnicodeEncodeError:  # a name holds a lone surrogate, so the parent reads the file
-        return b""
 
 
 def _total_bytes(paths: Sequence[Path]) -> int:

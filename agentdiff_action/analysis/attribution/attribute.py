@@ -21,11 +21,20 @@ _Result = TypeVar("_Result")
 
 
 class CaseMap(Protocol):
-    """The built-in `map`, or one that spreads the cases over several processes."""
+    """A `map` that may spread the cases over several processes, given its results' type."""
 
     def __call__(
-        self, function: Callable[[Outcome], _Result], cases: Sequence[Outcome], /
+        self,
+        function: Callable[[Outcome], _Result],
+        cases: Sequence[Outcome],
+        returns: type[_Result],
+        /,
     ) -> Iterable[_Result]: ...
+
+
+class _AttributedCase(Struct, frozen=True):
+    causes: tuple[Cause, ...] = ()
+    parts: CaseParts | None = None
 
 
 class Attribution(Struct, frozen=True, kw_only=True):
@@ -40,15 +49,16 @@ def attribute(
     rules: Rules,
     prices: PriceList,
     candidates: int = 1,
-    map_cases: CaseMap = map,
+    map_cases: CaseMap | None = None,
 ) -> Attribution:
     """Explain the change in tokens and cost. `candidates` agents share this baseline."""
     cases, explained = [], []
-    results = map_cases(partial(_attribute_case, prices=prices), outcomes)
-    for outcome, (causes, parts) in zip(outcomes, results, strict=True):
-        explained.append(replace(outcome, causes=causes))
-        if parts:
-            cases.append(parts)
+    of_case = partial(_attribute_case, prices=prices)
+    results = map_cases(of_case, outcomes, _AttributedCase) if map_cases else map(of_case, outcomes)
+    for outcome, result in zip(outcomes, results, strict=True):
+        explained.append(replace(outcome, causes=result.causes))
+        if result.parts:
+            cases.append(result.parts)
     scored = sum(1 for outcome in outcomes if outcome.scored_sides)
     tested = tested_parts(cases, candidates, unchanged_cases=scored - len(cases))
     return Attribution(
@@ -59,10 +69,9 @@ def attribute(
     )
 
 
-def _attribute_case(
-    outcome: Outcome, prices: PriceList
-) -> tuple[tuple[Cause, ...], CaseParts | None]:
+def _attribute_case(outcome: Outcome, prices: PriceList) -> _AttributedCase:
     if outcome.scored_sides is None or outcome.source == "unchanged":
-        return (), None
+        return _AttributedCase()
     case = break_down(*outcome.scored_sides)
-    return case_causes(case, *outcome.scored_sides, prices), parts_of_case(outcome.name, case)
+    causes = case_causes(case, *outcome.scored_sides, prices)
+    return _AttributedCase(causes, parts_of_case(outcome.name, case))

@@ -8,6 +8,7 @@ to split them. Both the causes and the test for growth read this one breakdown.
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
+from functools import cached_property
 from itertools import pairwise
 from typing import Literal, get_args
 
@@ -32,6 +33,8 @@ AGES: tuple[Age, ...] = get_args(Age)
 # Where an input grows by less than the reply before it, the replies are mostly reasoning that is
 # not sent again, and all of the growth is the tools'.
 Method = Literal["request sizes", "replies resent", "replies not resent"]
+# What one call's input has gained: its source, its tokens, how many items, and their characters.
+_Added = tuple[CauseKey, float, float, float]
 
 PROMPT: CauseKey = ("opening-prompt", "")
 OUTPUT: CauseKey = ("output", "")
@@ -48,35 +51,29 @@ class Component(Struct, gc=False):
     times_sent: float = 0  # a prompt, a result or a reply
     chars: float = 0  # 0 without requests
 
+    def add(self, tokens: float, times_sent: float, chars: float = 0) -> None:
+        self.tokens += tokens
+        self.times_sent += times_sent
+        self.chars += chars
+
 
 class Breakdown:
     """The tokens of some conversations, by their source and age."""
 
     def __init__(self, conversations: Sequence[ConversationTurns]) -> None:
         self.conversations = conversations
+        self.turns = [turn for conversation in conversations for turn in conversation.turns]
         self.components: dict[tuple[CauseKey, Age], Component] = defaultdict(Component)
         self.cached_tokens: dict[Age, float] = defaultdict(float)
         self.written_tokens: dict[Age, float] = defaultdict(float)
 
-    @property
-    def turns(self) -> list[ModelTurn]:
-        return [turn for conversation in self.conversations for turn in conversation.turns]
-
-    def total(self, key: CauseKey) -> Component:
-        """Return one source's tokens of all ages."""
-        total = Component()
-        for age in AGES:
-            if component := self.components.get((key, age)):
-                total.tokens += component.tokens
-                total.times_sent += component.times_sent
-                total.chars += component.chars
-        return total
-
-    def add(self, key: CauseKey, age: Age, added: Component, times: int = 1) -> None:
-        component = self.components[key, age]
-        component.tokens += added.tokens * times
-        component.times_sent += added.times_sent * times
-        component.chars += added.chars * times
+    @cached_property
+    def totals(self) -> Mapping[CauseKey, Component]:
+        """Each source's tokens of all ages. Read it only once all are added."""
+        totals: dict[CauseKey, Component] = defaultdict(Component)
+        for (key, _), component in self.components.items():
+            totals[key].add(component.tokens, component.times_sent, component.chars)
+        return totals
 
     def add_cache_use(self, usage: Usage, ends: Mapping[Age, int]) -> None:
         """Count a call's cached tokens, which are a prefix of its input, and the writes after.
@@ -122,9 +119,9 @@ def combined(breakdowns: Sequence[Breakdown]) -> Breakdown:
         return breakdowns[0]
     total = Breakdown([each for breakdown in breakdowns for each in breakdown.conversations])
     for breakdown in breakdowns:
-        for (key, age), component in breakdown.components.items():
-            total.add(key, age, component)
-        for age in AGES:
+        for key, component in breakdown.components.items():
+            total.components[key].add(component.tokens, component.times_sent, component.chars)
+        for age in breakdown.cached_tokens:
             total.cached_tokens[age] += breakdown.cached_tokens[age]
             total.written_tokens[age] += breakdown.written_tokens[age]
     return total
@@ -171,7 +168,7 @@ def _break_down_group(conversations: list[ConversationTurns], method: Method) ->
     breakdown = Breakdown(conversations)
     turns = breakdown.turns
     replies = sum([turn.usage.output_tokens for turn in turns])
-    breakdown.add(OUTPUT, "output", Component(replies, len(turns)))
+    breakdown.components[OUTPUT, "output"].add(replies, len(turns))
     for conversation in conversations:
         _add_inputs(breakdown, conversation, method)
     return breakdown
@@ -189,10 +186,11 @@ def _add_inputs(breakdown: Breakdown, conversation: ConversationTurns, method: M
             added = _split_growth(before, turn, replies_resent=method == "replies resent")
         else:
             added = _split_first_input(turn, conversation.prompt_tokens)
-        for key, component in added:
-            breakdown.add(key, age, component)
+        for key, tokens, times, chars in added:
+            breakdown.components[key, age].add(tokens, times, chars)
             if later_calls:
-                breakdown.add(key, later_age, component, later_calls)
+                resent = breakdown.components[key, later_age]
+                resent.add(tokens * later_calls, times * later_calls, chars * later_calls)
         if turn.usage.cached_tokens or turn.usage.cache_write_tokens:
             ends: dict[Age, int] = {}
             if before:
@@ -202,31 +200,27 @@ def _add_inputs(breakdown: Breakdown, conversation: ConversationTurns, method: M
         before = turn
 
 
-def _split_first_input(turn: ModelTurn, prompt_tokens: int) -> list[tuple[CauseKey, Component]]:
-    added = [(PROMPT, Component(prompt_tokens, 1))]
+def _split_first_input(turn: ModelTurn, prompt_tokens: int) -> list[_Added]:
+    added: list[_Added] = [(PROMPT, prompt_tokens, 1, 0)]
     if trimmed_history := turn.usage.input_tokens - prompt_tokens:
-        added.append((OTHER, Component(trimmed_history, 1)))
+        added.append((OTHER, trimmed_history, 1, 0))
     return added
 
 
-def _split_growth(
-    before: ModelTurn, turn: ModelTurn, *, replies_resent: bool
-) -> list[tuple[CauseKey, Component]]:
+def _split_growth(before: ModelTurn, turn: ModelTurn, *, replies_resent: bool) -> list[_Added]:
     """Give what the input grew by to the last reply, and the rest to its tools in equal shares."""
     growth = turn.usage.input_tokens - before.usage.input_tokens
     reply = min(before.usage.output_tokens, growth)
     if not before.tools:
-        return [(OUTPUT, Component(reply, 1)), (OTHER, Component(growth - reply, 1))]
-    added = [(OUTPUT, Component(reply, 1))] if replies_resent else []
+        return [(OUTPUT, reply, 1, 0), (OTHER, growth - reply, 1, 0)]
+    added: list[_Added] = [(OUTPUT, reply, 1, 0)] if replies_resent else []
     result = (growth - reply if replies_resent else growth) / len(before.tools)
     for tool in before.tools:
-        added.append((("tool-results", tool_key(tool)), Component(result, 1)))
+        added.append((("tool-results", tool_key(tool)), result, 1, 0))
     return added
 
 
-def _split_by_request_sizes(
-    before: ModelTurn | None, turn: ModelTurn
-) -> list[tuple[CauseKey, Component]]:
+def _split_by_request_sizes(before: ModelTurn | None, turn: ModelTurn) -> list[_Added]:
     """Split what the input grew by among the parts of the request that grew, by their sizes."""
     growth = turn.usage.input_tokens - (before.usage.input_tokens if before else 0)
     earlier_chars = _chars_by_source(before) if before else {}
@@ -236,13 +230,13 @@ def _split_by_request_sizes(
         if (added := chars - earlier_chars.get(key, 0)) > 0
     }
     if not added_chars:
-        return [(OTHER, Component(growth, 1))]
+        return [(OTHER, growth, 1, 0)]
     if before is None and OTHER in added_chars:  # some agents send their prompt as a user message
         added_chars[PROMPT] = added_chars.pop(OTHER)
     tokens_per_char = growth / sum(added_chars.values())
     results = [("tool-results", tool_key(tool)) for tool in before.tools] if before else []
     return [
-        (key, Component(chars * tokens_per_char, results.count(key) or 1, chars))
+        (key, chars * tokens_per_char, results.count(key) or 1, chars)
         for key, chars in added_chars.items()
     ]
 

@@ -135,7 +135,7 @@ def _measure_run(run: RunBreakdown) -> Iterator[tuple[CauseKey, float, float]]:
     with_prompt = [each for each in whole.conversations if each.prompt_tokens == prompt]
     yield PROMPT, prompt, sum([len(each.turns) for each in with_prompt]) / tokens
     replies = whole.components[OUTPUT, "output"]
-    yield OUTPUT, replies.tokens / calls, whole.total(OUTPUT).times_sent / tokens
+    yield OUTPUT, replies.tokens / calls, whole.totals[OUTPUT].times_sent / tokens
     for (key, age), new in whole.components.items():
         if age == "new" and key[0] == "tool-results":
             resent = whole.components.get((key, "resent"), Component())

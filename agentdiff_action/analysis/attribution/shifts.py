@@ -94,8 +94,8 @@ def match_conversations(a: list[RunBreakdown], b: list[RunBreakdown]) -> list[Ma
 
 def change_in_each(cause: CauseKey, tokens: float, match: MatchedConversations) -> float:
     """Return how much larger each prompt, result or reply is, for a cause of these tokens."""
-    tokens_a, sent_a = match.a.per_run(match.a.breakdown.total(cause))
-    tokens_b, sent_b = match.b.per_run(match.b.breakdown.total(cause))
+    tokens_a, sent_a = match.a.per_run(match.a.breakdown.totals.get(cause, _ABSENT))
+    tokens_b, sent_b = match.b.per_run(match.b.breakdown.totals.get(cause, _ABSENT))
     if cause[0] == "tool-results" and sent_a != sent_b:
         # A tool can add tokens by being new, or called earlier or more often, at the same size.
         return tokens_b / sent_b - tokens_a / sent_a if sent_a and sent_b else 0
@@ -124,10 +124,7 @@ def _token_shifts(a: Sample, b: Sample) -> list[Shift]:
     """
     shifts = list(_raw_shifts(a, b))
     with_text = {
-        key
-        for sample in (a, b)
-        for (key, _), component in sample.breakdown.components.items()
-        if component.chars
+        key for side in (a, b) for key, total in side.breakdown.totals.items() if total.chars
     }
     changed_chars = {key: _changed_chars(key, a, b) for key in sorted(with_text)}
     if not any(changed_chars.values()):
@@ -143,7 +140,7 @@ def _token_shifts(a: Sample, b: Sample) -> list[Shift]:
 
 def _changed_chars(key: CauseKey, a: Sample, b: Sample) -> float:
     """Return how many characters a change in this source's size adds to a run, or removes."""
-    of_a, of_b = a.breakdown.total(key), b.breakdown.total(key)
+    of_a, of_b = a.breakdown.totals.get(key, _ABSENT), b.breakdown.totals.get(key, _ABSENT)
     size_a, size_b = (total.chars / (total.times_sent or 1) for total in (of_a, of_b))
     if math.isclose(size_a, size_b):
         return 0
@@ -152,7 +149,7 @@ def _changed_chars(key: CauseKey, a: Sample, b: Sample) -> float:
 
 def _raw_shifts(a: Sample, b: Sample) -> Iterator[Shift]:
     of_a, of_b = a.breakdown.components, b.breakdown.components
-    on_both_sides = {key for key, _ in of_a} & {key for key, _ in of_b}
+    on_both_sides = a.breakdown.totals.keys() & b.breakdown.totals.keys()
     calls_differ = a.calls_per_run != b.calls_per_run
     for key, age in sorted({*of_a, *of_b}):
         tokens_a, sent_a = a.per_run(of_a.get((key, age), _ABSENT))
@@ -163,6 +160,7 @@ def _raw_shifts(a: Sample, b: Sample) -> Iterator[Shift]:
             own = tokens_b - tokens_a
         elif sent_a and sent_b:
             own = (tokens_b / sent_b - tokens_a / sent_a) * (sent_a + sent_b) / 2
-        yield Shift(key, age, own)
+        if own:
+            yield Shift(key, age, own)
         if calls_differ:
             yield Shift(CALLS, age, tokens_b - tokens_a - own)

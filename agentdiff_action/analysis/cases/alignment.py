@@ -29,22 +29,18 @@ def tdi(a: Path, b: Path) -> float:
 
 def align(a: Path, b: Path) -> tuple[Stretch, ...]:
     """Match the steps up. Unlike in the TDI, a failure matches only a failure."""
-    codes: dict[tuple[str, bool], int] = {}
-
-    def encode(path: Path) -> list[int]:
-        failures = [step.failed for step in path.steps]
-        return [
-            codes.setdefault(marked, len(codes)) for marked in zip(path.keys, failures, strict=True)
-        ]
-
     stretches = []
-    opcodes = LCSseq.opcodes(encode(a), encode(b))
-    for equal, group in groupby(opcodes, key=lambda opcode: opcode.tag == "equal"):
+    opcodes = LCSseq.opcodes(_keys_with_failures(a), _keys_with_failures(b)).as_list()
+    for equal, group in groupby(opcodes, key=lambda opcode: opcode[0] == "equal"):
         edits = list(group)
-        places_a = range(edits[0].src_start, edits[-1].src_end)
-        places_b = range(edits[0].dest_start, edits[-1].dest_end)
-        stretches.append(Stretch(equal=equal, a=places_a, b=places_b))
+        (_, start_a, _, start_b, _), (_, _, end_a, _, end_b) = edits[0], edits[-1]
+        stretches.append(Stretch(equal=equal, a=range(start_a, end_a), b=range(start_b, end_b)))
     return tuple(stretches)
+
+
+def _keys_with_failures(path: Path) -> list[str]:
+    marked = zip(path.keys, path.steps, strict=True)
+    return [f"{key} (failed)" if step.failed else key for key, step in marked]
 
 
 def _repeats(steps: tuple[Step, ...], keys: list[str]) -> frozenset[int]:
