@@ -12,6 +12,8 @@ from agentdiff_action import runfile
 from agentdiff_action.errors import SettingError
 from agentdiff_action.history import HistoryError, fetching
 
+pytestmark = pytest.mark.slow
+
 BINARY = bytes(range(256))
 
 

@@ -10,6 +10,8 @@ from support.fake_github_jobs import DATA
 
 from agentdiff_action.history import layout, taking_turns
 
+pytestmark = pytest.mark.slow
+
 MOVING = "(PATCH|POST) .*git/refs"
 
 

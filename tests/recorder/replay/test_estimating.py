@@ -5,6 +5,8 @@ from support.replaying import record, replay, store
 
 from agentdiff_action.model.run import Estimation
 
+pytestmark = pytest.mark.slow
+
 LONGER = 'talk("Hi", system=RULES * 2)'
 
 

@@ -12,6 +12,8 @@ from support.replaying import record, replay, store, stored_bytes
 
 from agentdiff_action.recorder.replay.echoes import without_echo
 
+pytestmark = pytest.mark.slow
+
 VERSION_1 = Path(__file__).with_name("version_1")
 # Sends each request of a file, and notes what comes back.
 SEND_ALL = """
