@@ -1,10 +1,8 @@
 """The command line."""
 
 import io
-import json
 import os
 import sys
-import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -13,23 +11,19 @@ import click
 
 from agentdiff_action import __version__, pipeline
 from agentdiff_action.analysis.pricing.price_list import PriceList
+from agentdiff_action.console import paint, show_progress, tell
 from agentdiff_action.errors import SettingError, TraceError
 from agentdiff_action.history import HistoryError
-from agentdiff_action.model.cases import RunSet
 from agentdiff_action.model.history import StoredHistory
 from agentdiff_action.recorder.cli import record
 from agentdiff_action.reports.escaping import printable
 from agentdiff_action.reports.inspection import inspection_json, inspection_text
 from agentdiff_action.reports.terminal import verdict_line
-from agentdiff_action.reports.text import Tone
 from agentdiff_action.reports.wording.phrases import counted
 from agentdiff_action.settings import Settings
+from agentdiff_action.settings.positional import inputs_for_sides
 from agentdiff_action.sources.loading import Loader
 from agentdiff_action.sources.single_side import load_by_file
-
-_COLOURS = {"a": "blue", "b": "yellow", "error": "red"}
-_QUIET_SECONDS = 0.5  # work shorter than this needs no progress
-_MAX_MESSAGE_CHARS = 2000
 
 _GATES = """\b
 Gates for --fail-on, separated by commas:
@@ -186,19 +180,21 @@ def compare(
     """
     typed = _by_input_name(options)
     with _exit_on_wrong_setting():
-        settings = Settings.parse(typed | _sides(sides, typed) | {"fail-on": ",".join(fail_on)})
+        settings = Settings.parse(
+            typed | inputs_for_sides(sides, typed) | {"fail-on": ",".join(fail_on)}
+        )
         history = _stored_history(settings, comment_key)
         if history:
             settings = settings.with_default_labels(history.default_branch, "this change")
-        result = pipeline.compare(settings, history=history, progress=_show_progress)
+        result = pipeline.compare(settings, history=history, progress=show_progress)
         report = _report(result, output)
         pipeline.write_reports(result, settings)
     for annotation in result.annotations:
         if annotation.location is None:
-            _tell("Failed" if annotation.level == "error" else "Warning", annotation.text)
+            tell("Failed" if annotation.level == "error" else "Warning", annotation.text)
     click.echo(report)
     if output != "text":  # which ends with the verdict itself
-        click.echo(verdict_line(result.conclusion, _paint), err=True)
+        click.echo(verdict_line(result.conclusion, paint), err=True)
     sys.exit(1 if result.conclusion.failed else 0)
 
 
@@ -230,15 +226,15 @@ def inspect(files: tuple[str, ...], as_json: bool, **options: str | None) -> Non
                 if as_json:
                     click.echo(inspection_json(file, problem.reason))
                 else:
-                    _tell("Error", f"{file} {problem.reason}")
+                    tell("Error", f"{file} {problem.reason}")
             for run in map(PriceList({}, content.runs).priced, content.runs):
                 if as_json:
                     click.echo(inspection_json(file, run))
                 else:
-                    click.echo(gap + inspection_text(file, run, _paint))
+                    click.echo(gap + inspection_text(file, run, paint))
                     gap = "\n"
         if skipped:
-            _tell("Warning", f"Skipped {counted(skipped, 'file')} in {typed}.")
+            tell("Warning", f"Skipped {counted(skipped, 'file')} in {typed}.")
     sys.exit(status)
 
 
@@ -266,7 +262,7 @@ def snapshot(traces: str, file: Path, **options: str | None) -> None:
         with _exit_on_wrong_setting():
             runs = pipeline.snapshot(traces, file, loader)
     except TraceError as error:
-        _tell("Error", f"{error}. Nothing was written.")
+        tell("Error", f"{error}. Nothing was written.")
         sys.exit(1)
     cases = counted(len({run.case for run in runs}), "case")
     click.echo(f"Saved {counted(len(runs), 'run')} of {cases} to {printable(str(file))}.")
@@ -277,7 +273,7 @@ def _exit_on_wrong_setting() -> Iterator[None]:
     try:
         yield
     except (SettingError, HistoryError) as error:
-        _tell("Error", str(error))
+        tell("Error", str(error))
         sys.exit(2)
 
 
@@ -289,24 +285,7 @@ def _by_input_name(options: dict[str, str | None]) -> dict[str, str | None]:
 
 def _loader(options: dict[str, str | None]) -> Loader:
     with _exit_on_wrong_setting():
-        return Loader(Settings.parse_each(_by_input_name(options)), _show_progress)
-
-
-def _sides(sides: tuple[str, ...], typed: dict[str, str | None]) -> dict[str, str]:
-    """Return the inputs that the positional arguments stand for."""
-    if len(sides) == 1 and typed["data-branch"]:
-        given = {"agent-b": sides[0]}
-    elif len(sides) == 2 or (len(sides) == 1 and typed["agent-b"]):
-        given = dict(zip(("agent-a", "agent-b"), sides, strict=False))
-    elif len(sides) > 2:
-        given = {"agents": json.dumps(_labelled(sides), ensure_ascii=False)}
-    else:
-        given = {"agents": sides[0]} if sides else {}
-    if twice := [name for name in given if typed[name]]:
-        raise SettingError(
-            "given twice; use A and B, or the options, but not both", setting=twice[0]
-        )
-    return given
+        return Loader(Settings.parse_each(_by_input_name(options)), show_progress)
 
 
 def _stored_history(settings: Settings, key: str) -> StoredHistory | None:
@@ -319,27 +298,15 @@ def _stored_history(settings: Settings, key: str) -> StoredHistory | None:
     branch = settings.data_branch
     history = history_through_git(branch=branch, key=key, cwd=settings.working_directory)
     if history.baseline is None:
-        _tell("Warning", f"The branch {branch!r} has no baseline yet under the key {key!r}.")
+        tell("Warning", f"The branch {branch!r} has no baseline yet under the key {key!r}.")
     return history
-
-
-def _labelled(sides: tuple[str, ...]) -> dict[str, str]:
-    """Give each side a label: the agent that it picks, or what sets its path apart."""
-    labels = [side.partition("#")[2] for side in sides]
-    if len(set(labels) - {""}) < len(sides):
-        paths = [Path(side).parts for side in sides]
-        shared = set.intersection(*map(set, paths))
-        labels = ["/".join(part for part in path if part not in shared) for path in paths]
-    if len(set(labels) - {""}) < len(sides):
-        labels = [f"{side} ({number})" for number, side in enumerate(sides, 1)]
-    return dict(zip(labels, sides, strict=True))
 
 
 def _report(result: pipeline.Result, output: str) -> str:
     # Rendered even if it is not printed, so that a broken template never passes unnoticed.
     templated = result.markdown(pipeline.UNCUT) if result.template else None
     if output == "text":
-        return result.text(_paint)
+        return result.text(paint)
     if output == "json":
         return result.json()
     if result.conclusion.ranking:  # the case table alone would show only two of the agents
@@ -347,31 +314,3 @@ def _report(result: pipeline.Result, output: str) -> str:
     from agentdiff_action.reports.comment.ab_table import to_markdown
 
     return to_markdown(result.comparison) if templated is None else templated
-
-
-def _show_progress(files: Iterator[RunSet], total: int) -> Iterator[RunSet]:
-    if not sys.stderr.isatty():
-        yield from files
-        return
-    next_update, line = time.monotonic() + _QUIET_SECONDS, ""
-    for done, file in enumerate(files, 1):
-        if time.monotonic() >= next_update:
-            next_update, line = time.monotonic() + 0.1, f"Read {done:,} of {total:,} files"
-            click.echo(f"\r{line}", err=True, nl=False)
-        yield file
-    if line:
-        click.echo(f"\r{' ' * len(line)}\r", err=True, nl=False)
-
-
-def _paint(text: str, tone: Tone) -> str:
-    """Colour the text. `click.echo` takes the colour out again unless it writes to a terminal."""
-    if os.environ.get("NO_COLOR"):
-        return text
-    return click.style(
-        text, fg=_COLOURS.get(tone), bold=tone == "strong" or None, dim=tone == "faint" or None
-    )
-
-
-def _tell(level: str, message: str) -> None:
-    tone: Tone = "strong" if level == "Warning" else "error"
-    click.echo(f"{_paint(f'{level}:', tone)} {printable(message, _MAX_MESSAGE_CHARS)}", err=True)

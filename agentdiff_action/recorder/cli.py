@@ -7,13 +7,11 @@ from typing import TYPE_CHECKING
 
 import click
 
+from agentdiff_action.console import tell
 from agentdiff_action.errors import SettingError
-from agentdiff_action.reports.escaping import printable
 
 if TYPE_CHECKING:
     from agentdiff_action.history.fetching import Fetched
-
-_MAX_MESSAGE_CHARS = 2000
 
 
 @click.command(short_help="Run a command unchanged, and record its model calls.")
@@ -111,7 +109,7 @@ def record(
         settings = RecordSettings.parse(command, typed | {"path": folder or "."})
         status = recorder.record(settings, fetch).status
     except SettingError as error:
-        click.echo(f"Error: {printable(str(error), _MAX_MESSAGE_CHARS)}", err=True)
+        tell("Error", str(error))
         status = 2
     sys.exit(status)
 

@@ -103,7 +103,7 @@ def test_inspect_shows_each_step_and_goes_on_after_a_bad_file():
 
 def on_a_terminal(setup="", **variables):
     ours, theirs = pty.openpty()
-    script = f"from agentdiff_action import cli\n{setup}\ncli.main()"
+    script = f"from agentdiff_action import cli, console\n{setup}\ncli.main()"
     command = [sys.executable, "-c", script, "compare", *SIDES]
     piped = subprocess.run(command, stderr=theirs, stdout=theirs, env=os.environ | variables)
     os.close(theirs)
@@ -121,7 +121,7 @@ def test_a_terminal_gets_colour_unless_it_opts_out():
 
 
 def test_long_work_shows_progress_on_a_terminal():
-    assert "Read 1 of 2 files" in on_a_terminal("cli._QUIET_SECONDS = 0")
+    assert "Read 1 of 2 files" in on_a_terminal("console._QUIET_SECONDS = 0")
 
 
 def test_a_plain_comparison_imports_only_what_it_needs():
