@@ -29,10 +29,11 @@ _GATES = """\b
 Gates for --fail-on, separated by commas:
   recommended     error, over-budget, regression, growth and spike. It also makes the
                   defaults --watch cost,bad-runs and --tolerance 5%.
-  error           A case cannot be read. It also makes an inconclusive verdict exit with 1.
+  error           A case cannot be read, or a new test fails before it calls a model. It
+                  also makes an inconclusive verdict exit with 1.
   over-budget     A run of B is over --budget.
-  regression      A watched total is worse by more than the tolerance, and not by chance;
-                  or a case newly fails in every run.
+  regression      A watched total or what a suite run spends is worse by more than the
+                  tolerance, and not by chance; or a case newly fails in every run.
   growth          The prompt, the tool definitions or a tool's results grew by more than the
                   tolerance, and fewer turns do not repay it.
   spike           One case is far worse than its runs vary.

@@ -108,7 +108,7 @@ def main(files=50_000):
     target = f"{TARGET_SECONDS} s" + (", missed" if added > TARGET_SECONDS else "")
     size = f"{files:,} files, {files * FILE_CHARS / 1e6:.0f} MB"
     row = [size, f"{alone:.2f} s", f"{added:.2f} s", target]
-    text = table(["`record` in a repository of", "Outside any", "Added", "At most"], [row])
+    text = table(["`record` in a repository of", "Outside any", "Added", "Target"], [row])
     print(text)
     write_between_marks("docs/appendix.md", "locations", text)
     return 1 if added > TARGET_SECONDS else 0

@@ -79,7 +79,7 @@ def main():
             row("A call on a new TLS connection", [*in_a_loop, *curl, model.url], None),
             start_row(),
         ]
-    text = table(["Through the proxy", "Alone", "Added", "At most"], rows)
+    text = table(["Through the proxy", "Alone", "Added", "Target"], rows)
     print(text)
     write_between_marks("docs/appendix.md", "proxy", text)
     return 1 if "missed" in text else 0

@@ -68,8 +68,11 @@ def main():
     rounds = parser.parse_args().rounds
     setups = {
         "1.0.0": (copy_released, {}),
-        "Now": (copy_current, {}),
-        "Now, with `data-branch` or `max-cost`": (copy_current, {"AGENTDIFF_INPUT_MAX_COST": "$9"}),
+        "This release": (copy_current, {}),
+        "This release, with `data-branch` or `max-cost`": (
+            copy_current,
+            {"AGENTDIFF_INPUT_MAX_COST": "$9"},
+        ),
     }
     times = {name: [] for name in setups}
     for _ in range(rounds):

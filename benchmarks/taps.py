@@ -174,8 +174,8 @@ def main():
         model.start()
         os.environ.update(model.environment, NO_PROXY="*", no_proxy="*")
         with http2_front(model.url):
-            times = table(["Time", "Alone", "Added", "At most"], time_rows())
-        heads = ["Memory", f"{FEW_CALLS:,} calls", f"{MANY_CALLS:,} calls", "A call", "At most"]
+            times = table(["Time", "Alone", "Added", "Target"], time_rows())
+        heads = ["Memory", f"{FEW_CALLS:,} calls", f"{MANY_CALLS:,} calls", "A call", "Target"]
         tables = f"{times}\n\n{table(heads, memory_rows())}"
     print(tables)
     write_between_marks("docs/appendix.md", "taps", tables)

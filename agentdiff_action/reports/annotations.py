@@ -42,7 +42,7 @@ def _on_the_verdict(conclusion: Conclusion, level: Level, quoting: Quoting) -> I
         fact = statement.fact
         if isinstance(fact, Obstacle | facts.InterruptedRuns | facts.TokensStandIn):
             is_the_reason = conclusion.verdict == "inconclusive" and fact in conclusion.obstacles
-            text = verdict_sentences.statement_sentence(statement, quoting)
+            text = verdict_sentences.statement_sentence(statement, conclusion, quoting)
             yield Annotation(level=level if is_the_reason else "warning", text=text)
     for gate, passed in conclusion.idle_gates:
         yield Annotation(level="warning", text=idle_gate_sentence(gate, passed))

@@ -61,7 +61,7 @@ def build_report(conclusion: Conclusion, *, for_markdown: bool = False) -> field
         verdict=conclusion.verdict,
         accepted=conclusion.accepted,
         unchecked=[
-            statement_sentence(Statement(fact=obstacle), quoting)
+            statement_sentence(Statement(fact=obstacle), conclusion, quoting)
             for obstacle in conclusion.obstacles
         ],
         winner=comparison.tally.winner,

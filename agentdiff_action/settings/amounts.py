@@ -63,7 +63,7 @@ class TypedAmount(Struct, frozen=True, kw_only=True):
         """Return the amount in the measure's own unit."""
         unit, digits = MEASURES[measure].unit, self.digits
         if unit == "ms" and not self.suffix:
-            raise AmountError(f"is ambiguous: {digits} has no unit; write {digits}s or {digits}ms")
+            raise AmountError(f"is ambiguous without s or ms; write {digits}s or {digits}ms")
         if self.suffix not in _FACTORS[unit]:
             raise AmountError(f"has the wrong unit for {measure}; write it like {_EXAMPLES[unit]}")
         factor = _FACTORS[unit][self.suffix]

@@ -11,12 +11,14 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from agentdiff_action.errors import SettingError, TraceError
+from agentdiff_action.model.case_names import stand_in_key
 from agentdiff_action.model.cases import Case, Problem, RunSet
 from agentdiff_action.model.run import Run
 from agentdiff_action.readers.harnesses.common import normal
 from agentdiff_action.readers.read import read_object
 from agentdiff_action.settings.file_inputs import ListedCase
 from agentdiff_action.sources.agents import agents_of, no_such_agent_problem, several_agents_problem
+from agentdiff_action.sources.case_ids import parse_case_id
 from agentdiff_action.sources.finding import (
     Matches,
     absolute_paths,
@@ -163,8 +165,12 @@ def _indexed(typed: str, runs: list[Run], names: Set[str]) -> _SourceRuns:
 
 
 def _name_key(name: str) -> str:
-    """Return the same key for a name, whichever accents and spaces it was typed or pasted with."""
-    return normal(name).replace("\N{NO-BREAK SPACE}", " ")
+    """Return the same key for a name, whichever accents and spaces it was typed or pasted with.
+
+    A test's id that spells out its parameters gets the key of the stand-in that replaced them.
+    """
+    name = normal(name).replace("\N{NO-BREAK SPACE}", " ")
+    return stand_in_key(name) if parse_case_id(name).parameters else name
 
 
 def _runs_of_case(name: str, sources: Sequence[_SourceRuns]) -> RunSet:

@@ -324,6 +324,12 @@ def test_the_totals_do_not_call_a_broken_case_noise_and_say_which_cases_they_cov
     assert "| Steps, in 9 of 10 cases |" in comment
 
 
+@pytest.mark.parametrize(("gate", "is_shown"), [("a-wins", True), ("regression", False)])
+def test_a_check_shows_each_cases_winner_only_if_a_gate_counts_wins(gate, is_shown):
+    comment = report_on(suite(1), suite(2), "--fail-on", gate)["comment"]
+    assert ("| Winner |" in comment) == is_shown
+
+
 def recorded_after(*statuses):
     """A run of one good call, whose first attempts got these statuses, ten seconds apart."""
     url, request, reply, _ = openai_chat([], [])

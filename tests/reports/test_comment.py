@@ -63,9 +63,7 @@ def test_peers_get_the_table_of_to_markdown_unfolded_even_if_nothing_differs():
 def test_a_watched_measure_that_is_not_compared_is_never_folded_away():
     save_suite({f"c{n}": (LEAN, LEAN) for n in range(9)})
     lines = unfolded(full_comment("a", "b", "--watch", "score"))
-    assert any(
-        line.startswith("Could not check: A and B have no record of score") for line in lines
-    )
+    assert any(line.startswith("Not measured: A and B have no record of score") for line in lines)
 
 
 def test_a_longer_prompt_is_answered_in_order():

@@ -6,6 +6,10 @@ from pathlib import Path
 import pytest
 from support import chat, cli, compare, full_comment, outcome, save
 from support.harness_files import promptfoo, promptfoo_row, runs
+from support.run_suites import run
+
+from agentdiff_action import runfile
+from agentdiff_action.model.case_names import stand_in
 
 FAST, SLOW = "org/fast:v1#2", "@slow[*]"
 
@@ -61,6 +65,13 @@ def test_listed_cases_and_the_library_pick_too():
 def test_a_listed_name_finds_its_runs_as_it_was_pasted():
     save("x.json", promptfoo(promptfoo_row(0, "caf\u00e9 one"), promptfoo_row(1, "other")))
     listed = "- {name: cafe\u0301\u00a0one, agent-a: x.json, agent-b: x.json}"
+    assert compare("--cases", listed)["ties"] == 1
+
+
+def test_a_listed_test_id_finds_the_runs_that_have_a_stand_in_for_its_text():
+    cases = [f"test_a.py::test_ask[{stand_in(text)}]" for text in ("Where is it?", "Is it late?")]
+    save("x.json", runfile.encode([run(tokens=9, case=case) for case in cases]))
+    listed = "- {name: 'test_a.py::test_ask[Is it late?]', agent-a: x.json, agent-b: x.json}"
     assert compare("--cases", listed)["ties"] == 1
 
 

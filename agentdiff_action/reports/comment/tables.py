@@ -72,7 +72,12 @@ def cases_table(comparison: Comparison, outcomes: Sequence[Outcome], quoting: Qu
         [_case_title(outcome, comparison, quoting), *(_case_cell(outcome, m) for m in measures)]
         for outcome in outcomes
     ]
-    return Table(header=["Case", *(MEASURES[name].title for name in measures)], rows=rows)
+    header = ["Case", *(MEASURES[name].title for name in measures)]
+    if not {"a-wins", "b-wins"}.isdisjoint(comparison.rules.fail_on):
+        header.append("Winner")
+        for row, outcome in zip(rows, outcomes, strict=True):
+            row.append(winner_cell(outcome, quoting))
+    return Table(header=header, rows=rows)
 
 
 def _case_title(outcome: Outcome, comparison: Comparison, quoting: Quoting) -> str:

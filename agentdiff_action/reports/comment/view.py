@@ -269,13 +269,14 @@ def _standings(conclusion: Conclusion, origin: Origin, quoting: Quoting) -> Stan
     candidates = []
     for each in conclusion.candidates:
         its_quoting = _quoting(each, origin)
+        name, headline = its_quoting.side("b"), verdict_sentences.headline(each, its_quoting).text
+        rest = headline.removeprefix(name) if headline.startswith(f"{name} ") else f": {headline}"
         sentences = [
-            f"{verdict_sentences.headline(each, its_quoting).text}.",
+            f"**{name}**{rest}.",
             verdict_sentences.advice(each, its_quoting) if each.verdict == "inconclusive" else "",
             *verdict_sentences.detail_sentences(each, its_quoting),
         ]
-        label = f"**{its_quoting.side('b')}**:"
-        candidates.append(_joined([verdict_sentences.icon(each), label, *sentences]))
+        candidates.append(_joined([verdict_sentences.icon(each), *sentences]))
     return Standings(
         table=tables.ranking_table(conclusion.ranking, quoting),
         scope=ranking_scope(conclusion.ranking, quoting),

@@ -141,16 +141,21 @@ def acceptance(conclusion: Conclusion, quoting: Quoting) -> str:
 
 def detail_sentences(conclusion: Conclusion, quoting: Quoting) -> list[str]:
     """Return a line for each statement beside the headline."""
-    lines = [statement_sentence(statement, quoting) for statement in conclusion.details]
+    lines = [statement_sentence(statement, conclusion, quoting) for statement in conclusion.details]
     if isinstance(growth := conclusion.headline.lead.fact, Growth):
         lines.insert(0, f"With the rest unchanged, that adds {_size_of(growth)}.")
     return lines + [idle_gate_sentence(*idle) for idle in conclusion.idle_gates]
 
 
-def statement_sentence(statement: Statement, quoting: Quoting) -> str:
+def statement_sentence(statement: Statement, conclusion: Conclusion, quoting: Quoting) -> str:
     fact = statement.fact
     if isinstance(fact, Obstacle):
-        return f"Could not check: {obstacle_clause(fact, quoting)}. {what_to_do(fact, quoting)}"
+        opening = "Could not check" if fact in conclusion.obstacles else "Not measured"
+        return f"{opening}: {obstacle_clause(fact, quoting)}. {what_to_do(fact, quoting)}"
+    return _fact_sentence(statement, quoting)
+
+
+def _fact_sentence(statement: Statement, quoting: Quoting) -> str:
     return f"{_described(statement, quoting)}{_because(statement, quoting)}."
 
 
@@ -170,7 +175,7 @@ def _with_figures(statement: Statement, quoting: Quoting) -> str:
         case Growth():
             figures = f"it adds {_size_of(fact)}"
         case _:
-            return statement_sentence(statement, quoting)
+            return _fact_sentence(statement, quoting)
     return f"{describe(fact, quoting)} ({figures}){_because(statement, quoting)}."
 
 
