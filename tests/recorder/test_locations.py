@@ -156,6 +156,19 @@ def test_an_untracked_file_is_not_searched(is_repository):
             {"a.py": f'def find():\n  """{LOOK_UP}"""', "b.py": "def find(): pass"},
             ("a.py", 1),
         ),
+        (
+            "track",
+            {
+                "a.py": "def track(): pass",
+                "b.py": f'@named("track")\ndef trace():\n """{LOOK_UP}"""',
+            },
+            ("b.py", 2),
+        ),
+        (
+            "find",
+            {"a.py": f'def find():\n """{LOOK_UP}"""', "b.ts": f'find: tool({{ d: "{LOOK_UP}" }})'},
+            None,
+        ),
         ("Read", {"a.py": "def Read(): pass\ndef read(): pass"}, None),
         ("get_user", {"a.py": "def get_user(): pass", "b.py": "def get_user(): pass"}, None),
     ],

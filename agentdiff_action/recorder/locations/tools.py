@@ -4,6 +4,8 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator
 
+from msgspec.structs import replace
+
 from agentdiff_action.model.locations import Location
 from agentdiff_action.model.run import tool_key
 from agentdiff_action.recorder.locations.matching import Match
@@ -39,6 +41,7 @@ class ToolIndex:
     def __init__(self) -> None:
         self._functions: dict[str, list[Location]] = defaultdict(list)
         self._declarations: dict[str, list[Location]] = defaultdict(list)
+        self._any_function: set[Location] = set()
 
     def add(self, path: str, source: str) -> None:
         for key, location in _named_places(_DECLARATION, path, source):
@@ -46,6 +49,7 @@ class ToolIndex:
         if path.endswith(CODE_SUFFIXES):
             for key, location in _named_places(_FUNCTION, path, source):
                 self._functions[key].append(location)
+                self._any_function.add(location)
 
     def locate(self, tool: Tool, descriptions: list[Match]) -> Location | None:
         """Return the tool's function, or else its declaration, if only one can be meant.
@@ -65,8 +69,13 @@ class ToolIndex:
             is_distinctive = len(_WORD.findall(name)) > 1
             return _only(functions or declarations) if is_distinctive else None
         described_paths = {location.path for location in described_at}
+        in_code = {path.endswith(".py") for path in described_paths if path.endswith(CODE_SUFFIXES)}
+        if len(in_code) > 1:  # two agents in two languages, and either may be this one
+            return None
+        lines_above = (replace(place, line=place.line - 1) for place in described_at)
         return (
             _only(_near(functions, described_at))
+            or _only([place for place in lines_above if place in self._any_function])  # a docstring
             or _only([each for each in functions if each.path in described_paths])
             or _only(functions)
             or _only(_near(declarations, described_at))
