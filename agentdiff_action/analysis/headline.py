@@ -233,6 +233,7 @@ def _real_rises_in_spending(comparison: Comparison) -> list[Change]:
         change
         for change in changes
         if change and change.evidence == "real" and is_beyond_tolerance(comparison, change)
+        if comparison.spending_totals[change.measure].beyond_tolerance
         if change.measure == "cost" or change.measure in comparison.rules.watch
     ]
 

@@ -3,11 +3,14 @@
 from collections import defaultdict
 from collections.abc import Iterator
 
+from agentdiff_action.analysis.cases.figures import mean
 from agentdiff_action.analysis.pricing.price_list import PriceList
 from agentdiff_action.model.cases import SIDES, Side
 from agentdiff_action.model.comparison import Comparison, Remark, RemarkKind
 from agentdiff_action.model.notes import Note
 from agentdiff_action.model.outcome import Outcome, SideResult
+
+_MIN_COLD_START_SHARE = 0.05  # of the cost
 
 
 def remarks_on(comparison: Comparison, prices: PriceList) -> list[Remark]:
@@ -15,6 +18,7 @@ def remarks_on(comparison: Comparison, prices: PriceList) -> list[Remark]:
         *_mixed_evidence(comparison),
         *_on_stored_runs(comparison),
         *_on_cost_bases(comparison),
+        *_on_cold_starts(comparison),
         *_on_cases(comparison),
         *_unpriced_models(comparison, prices),
     ]
@@ -32,6 +36,18 @@ def _on_cost_bases(comparison: Comparison) -> Iterator[Remark]:
     )
     if cases:
         yield Remark(about="cost-bases-differ", cases=cases)
+
+
+def _on_cold_starts(comparison: Comparison) -> Iterator[Remark]:
+    """Yield a remark if one side paid noticeably more for them than the other."""
+    scored = [sides for outcome in comparison.outcomes if (sides := outcome.scored_sides)]
+    a, b = (
+        sum(mean([run.cold_start_usd for run in sides[side].runs]) for sides in scored)
+        for side in (0, 1)
+    )
+    cost = comparison.totals.get("cost")
+    if cost and abs(b - a) > cost.a * _MIN_COLD_START_SHARE:
+        yield Remark(about="cold-cache", sides=("b" if b > a else "a",))
 
 
 def _on_stored_runs(comparison: Comparison) -> Iterator[Remark]:

@@ -17,6 +17,7 @@ from agentdiff_action.analysis.cases.tool_use import lone_tools, main_tool_gaps
 from agentdiff_action.analysis.estimates.stale import estimate_stale_usage
 from agentdiff_action.analysis.gates.registry import GATES
 from agentdiff_action.analysis.pricing.cache_counts import with_consistent_cache_counts
+from agentdiff_action.analysis.pricing.cold_starts import with_cold_start
 from agentdiff_action.analysis.pricing.price_list import PriceList
 from agentdiff_action.analysis.remarks import remarks_on
 from agentdiff_action.analysis.totals.spending import cost_basis_of, spending_of
@@ -72,7 +73,10 @@ def _runs_in(suites: Sequence[Sequence[Case]]) -> list[Run]:
 def _prepared(case: Case, prices: PriceList) -> Case:
     """Correct what only both sides together can show, then price the runs."""
     case = estimate_stale_usage(with_consistent_cache_counts(with_carried_runs_checked(case)))
-    a, b = (replace(side, runs=tuple(map(prices.priced, side.runs))) for side in (case.a, case.b))
+    a, b = (
+        replace(side, runs=with_cold_start(tuple(map(prices.priced, side.runs)), prices))
+        for side in (case.a, case.b)
+    )
     return replace(case, a=a, b=b)
 
 

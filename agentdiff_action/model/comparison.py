@@ -23,6 +23,7 @@ RemarkKind = Literal[
     "unequal-runs",
     "no-price",
     "cost-bases-differ",
+    "cold-cache",
     "files-skipped",
     "older-measuring-rules",
     "latency-from-another-day",

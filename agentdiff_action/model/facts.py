@@ -125,7 +125,7 @@ class Replayed(Struct, frozen=True, kw_only=True):
     estimated: int
     live: int
     measure: MeasureName  # cost, or tokens where there is no price
-    spent: float
+    spent: float | None  # None where a cassette or a mock answered
     saved: float
     why_estimated: EstimateReason | None = None  # None where an obstacle says it
 

@@ -6,7 +6,7 @@ from agentdiff_action.model.cases import Side
 from agentdiff_action.model.facts import Change
 from agentdiff_action.model.measures import MeasureName
 from agentdiff_action.model.notes import Note
-from agentdiff_action.model.run import Crash, Departure, EstimateReason, Interruption
+from agentdiff_action.model.run import Crash, EstimateReason, Hindrance, Interruption
 from agentdiff_action.model.totals import Growth
 
 
@@ -69,7 +69,7 @@ class OnlyEstimated(Struct, frozen=True, kw_only=True):
     cases: tuple[str, ...]
     change: Change | None  # None if it could not be estimated, or is next to nothing
     some_are_new: bool = False
-    departure: Departure | None = None  # why a case that the baseline has could not be estimated
+    hindrance: Hindrance | None = None  # why a case that the baseline has could not be estimated
 
 
 Obstacle = (

@@ -26,8 +26,10 @@ CostBasis = Literal["stated", "sdk-estimate", "list-prices"]
 # Whether a run called the model, is the baseline's own carried forward, or was worked out from it.
 RunSource = Literal["live", "unchanged", "estimated"]
 EstimateReason = Literal["no-key", "live-never", "stale-usage"]
-# Why a changed case could not follow the baseline's path.
-Departure = Literal["other-settings", "no-stored-reply", "other-ending"]
+# Why a changed case could not be estimated.
+Hindrance = Literal[
+    "other-settings", "no-stored-reply", "other-ending", "implausible-usage", "near-cache-minimum"
+]
 
 
 class Usage(Struct, frozen=True, kw_only=True, omit_defaults=True, gc=False):
@@ -116,7 +118,7 @@ class Estimation(Struct, frozen=True, kw_only=True):
     # The true change from the baseline is within this share of the estimated change, either way.
     # None if the run could not be estimated, in which case its figures are not recorded.
     uncertainty: Amount | None
-    departure: Departure | None = None
+    hindrance: Hindrance | None = None
 
 
 class Run(Struct, frozen=True, kw_only=True, omit_defaults=True):
@@ -135,6 +137,7 @@ class Run(Struct, frozen=True, kw_only=True, omit_defaults=True):
     latency_ms: Count | None = None
     cost_usd: Amount | None = None
     cost_basis: CostBasis = "stated"
+    cold_start_usd: Amount = 0  # of that cost, for filling the cache that its repeats read
     finished: bool = True
     success: bool | None = None
     score: Annotated[float, Meta(ge=-1e15, le=1e15)] | None = None  # higher is better

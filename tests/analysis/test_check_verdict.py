@@ -9,7 +9,7 @@ import pytest
 from msgspec.structs import replace
 from support import cli, save
 from support.exchanges import exchange, openai_chat, run_of
-from support.run_suites import conversation, run
+from support.run_suites import conversation, run, with_fixed_cache
 
 from agentdiff_action import runfile
 from agentdiff_action.model.locations import Location
@@ -328,6 +328,29 @@ def test_the_totals_do_not_call_a_broken_case_noise_and_say_which_cases_they_cov
 def test_a_check_shows_each_cases_winner_only_if_a_gate_counts_wins(gate, is_shown):
     comment = report_on(suite(1), suite(2), "--fail-on", gate)["comment"]
     assert ("| Winner |" in comment) == is_shown
+
+
+def cached_suite(turns, *, starts_cold):
+    """Each run reads its prompt from the cache, but for the first call of a cold start."""
+
+    def repeat(number):
+        steps = conversation(*[("search", 100)] * turns, prompt=5000, model="gpt-5")
+        warm = with_fixed_cache(steps, 5000)
+        first = steps[0] if starts_cold and number == 0 else warm[0]
+        return run([replace(first, start_ms=1.79e12 + number), *warm[1:]], success=True)
+
+    return {f"c{n}": [repeat(number) for number in range(3)] for n in range(6)}
+
+
+def test_a_cache_that_starts_cold_is_not_blamed_on_the_change():
+    report = checked(cached_suite(1, starts_cold=False), cached_suite(1, starts_cold=True))
+    assert report["verdict"] == "pass"
+    assert "Some runs paid to fill the cache" in report["comment"]
+
+
+def test_a_cache_that_starts_cold_on_both_sides_hides_no_rise():
+    report = checked(cached_suite(2, starts_cold=True), cached_suite(3, starts_cold=True))
+    assert "cost" in report["regressions"]
 
 
 def recorded_after(*statuses):

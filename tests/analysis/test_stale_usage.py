@@ -69,7 +69,9 @@ def test_calls_made_at_once_pair_in_any_order():
 @pytest.mark.parametrize("tokens", [10, 499, 2001])
 def test_made_up_usage_is_not_scaled_and_not_recorded(tokens):
     result = estimated(run(call(tokens, 4000)), run(call(tokens, 8000), cost_usd=0.5))
-    assert result.estimation == Estimation(reason="stale-usage", uncertainty=None)
+    assert result.estimation == Estimation(
+        reason="stale-usage", uncertainty=None, hindrance="implausible-usage"
+    )
     assert (result.tokens, result.cost_usd, result.steps[0].usage) == (None, None, None)
 
 
@@ -84,6 +86,16 @@ def test_what_was_cached_grows_with_the_prompt():
         (3900, 100),
         (4000, 200),
     ]
+
+
+@pytest.mark.parametrize(("instructions", "cached"), [(4480, 1024), (4120, None), (3600, 0)])
+def test_a_prompt_that_shrinks_towards_the_caches_minimum(instructions, cached):
+    def conversation(instructions):
+        first = call(2047, instructions, cached_tokens=1920)
+        return run(first, call(2147, instructions, turns=400, cached_tokens=1920))
+
+    usage = estimated(conversation(8188), conversation(instructions)).steps[1].usage
+    assert (usage and usage.cached_tokens) == cached
 
 
 def test_a_cache_write_grows_with_the_prompt():

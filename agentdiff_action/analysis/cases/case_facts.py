@@ -108,12 +108,13 @@ def replayed_in(outcomes: Sequence[Outcome]) -> Replayed | None:
     name: MeasureName = "cost" if has_prices else "tokens"
     live = [run for run in runs if run.source == "live"]
     unchanged = [run for run in runs if run.source == "unchanged"]
+    is_mocked = any(run.estimation and run.estimation.reason == "stale-usage" for run in runs)
     return Replayed(
         unchanged=sources["unchanged"],
         estimated=sources["estimated"],
         live=sources["live"],
         measure=name,
-        spent=sum(recorded(live, MEASURES[name])),
+        spent=None if is_mocked else sum(recorded(live, MEASURES[name])),
         saved=sum(recorded(unchanged, MEASURES[name])),
     )
 

@@ -54,6 +54,13 @@ def recorded(runs: Sequence[Run], measure: Measure) -> list[float]:
     return [value for value in map(measure.read, runs) if value is not None]
 
 
+def as_if_warm(runs: Sequence[Run], measure: Measure) -> list[float]:
+    """The recorded values for a test, in which a cost leaves out the cache's cold start."""
+    if measure.name != "cost":
+        return recorded(runs, measure)
+    return [max(run.cost_usd - run.cold_start_usd, 0) for run in runs if run.cost_usd is not None]
+
+
 def figure_of(values: Sequence[float], measure: Measure) -> float:
     """What one case's values come to. There must be some."""
     return median(values) if measure.is_effort else mean(values)

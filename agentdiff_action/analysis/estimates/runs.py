@@ -6,9 +6,14 @@ from collections.abc import Iterable, Sequence
 from msgspec import Struct
 from msgspec.structs import replace
 
-from agentdiff_action.analysis.estimates.usage import Prompt, can_scale, scale_usage
+from agentdiff_action.analysis.estimates.usage import (
+    Prompt,
+    can_scale,
+    is_near_cache_minimum,
+    scale_usage,
+)
 from agentdiff_action.analysis.pricing.price_list import PriceList
-from agentdiff_action.model.run import Departure, EstimateReason, Estimation, Run, Step, Usage
+from agentdiff_action.model.run import EstimateReason, Estimation, Hindrance, Run, Step, Usage
 
 _MIN_UNCERTAINTY = 0.5
 _WIDE_UNCERTAINTY = 0.9
@@ -47,7 +52,9 @@ def estimate_run(run: Run, calls: Sequence[ReusedCall], reason: EstimateReason) 
     """Return the run with the usage of `calls` scaled to their sizes, or `without_figures`."""
     changed = [call for call in calls if call.before != call.after]
     if not all(can_scale(call.usage, call.before) for call in changed):
-        return without_figures(run, reason)
+        return without_figures(run, reason, "implausible-usage")
+    if any(is_near_cache_minimum(call.usage, call.before, call.after) for call in changed):
+        return without_figures(run, reason, "near-cache-minimum")
     caching = {run.steps[call.position].name for call in calls if call.usage.cached_tokens}
     steps = list(run.steps)
     added_tokens = 0
@@ -67,7 +74,7 @@ def estimate_run(run: Run, calls: Sequence[ReusedCall], reason: EstimateReason) 
     )
 
 
-def without_figures(run: Run, reason: EstimateReason, departure: Departure | None = None) -> Run:
+def without_figures(run: Run, reason: EstimateReason, hindrance: Hindrance | None = None) -> Run:
     """Return the run as one that could not be estimated: it has no tokens and no cost."""
     return replace(
         run,
@@ -75,7 +82,7 @@ def without_figures(run: Run, reason: EstimateReason, departure: Departure | Non
         tokens=None,
         cost_usd=None,
         source="estimated",
-        estimation=Estimation(reason=reason, uncertainty=None, departure=departure),
+        estimation=Estimation(reason=reason, uncertainty=None, hindrance=hindrance),
     )
 
 

@@ -8,6 +8,7 @@ from agentdiff_action.model.run import RequestSizes, Usage
 _MIN_CHARS_PER_TOKEN = 2
 _MAX_CHARS_PER_TOKEN = 8
 _MIN_CACHED_TOKENS = 1024  # providers cache no shorter prefix
+_NEAR_MINIMUM_TOKENS = 64
 _CACHE_BLOCK_TOKENS = 256  # how far short of the repeated prefix a cache hit may end
 
 
@@ -40,6 +41,16 @@ def can_scale(usage: Usage, prompt: Prompt) -> bool:
     if usage.iterations or not usage.input_tokens:
         return False
     return _MIN_CHARS_PER_TOKEN <= prompt.chars / usage.input_tokens <= _MAX_CHARS_PER_TOKEN
+
+
+def is_near_cache_minimum(usage: Usage, before: Prompt, after: Prompt) -> bool:
+    """Return True if a cached prefix shrank to where it may or may not still be cached."""
+    was, now = (
+        (prompt.marked_chars or prompt.repeated_chars) * usage.input_tokens / before.chars
+        for prompt in (before, after)
+    )
+    is_near = abs(now - _MIN_CACHED_TOKENS) < _NEAR_MINIMUM_TOKENS
+    return usage.cached_tokens > 0 and is_near and now < was - 1
 
 
 def scale_usage(usage: Usage, before: Prompt, after: Prompt, *, provider_caches: bool) -> Usage:
@@ -87,8 +98,9 @@ def _cache_use_by_prefix(
     """Return the tokens read and written, going by how much of the request repeats."""
     tokens_per_char = usage.input_tokens / before.chars
     cached = round(_cached_chars(usage, before, after, provider_caches) * tokens_per_char)
-    if cached < min(usage.cached_tokens or _MIN_CACHED_TOKENS, _MIN_CACHED_TOKENS):
-        cached = 0
+    minimum = min(usage.cached_tokens or _MIN_CACHED_TOKENS, _MIN_CACHED_TOKENS)
+    if cached < minimum:  # a hit may end short of the prefix, but not short of the minimum
+        cached = minimum if cached and after.repeated_chars * tokens_per_char >= minimum else 0
     if not usage.cache_write_tokens:
         return cached, 0
     breakpoint_chars = (usage.cached_tokens + usage.cache_write_tokens) / tokens_per_char

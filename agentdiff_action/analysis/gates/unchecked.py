@@ -211,12 +211,12 @@ def _only_estimated(comparison: Comparison) -> OnlyEstimated:
     estimated = comparison.estimated_cases
     change = change_in_spending(comparison, "cost") or change_in_spending(comparison, "tokens")
     is_notable = change and abs(change.b - change.a) > change.a * _MIN_NOTABLE_ESTIMATE
-    departures = (each.departure for case in estimated if case.a for each in case.estimations)
+    hindrances = (each.hindrance for case in estimated if case.a for each in case.estimations)
     return OnlyEstimated(
         reason=estimated[0].estimations[0].reason,
         cases=tuple(outcome.name for outcome in estimated),
         change=change if is_notable and all(map(_is_estimable, estimated)) else None,
-        departure=next(filter(None, departures), None),
+        hindrance=next(filter(None, hindrances), None),
         some_are_new=any(outcome.a is None for outcome in estimated),
     )
 

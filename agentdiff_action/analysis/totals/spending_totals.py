@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 
 from msgspec import Struct
 
-from agentdiff_action.analysis.cases.figures import mean, median, recorded
+from agentdiff_action.analysis.cases.figures import as_if_warm, mean, median, recorded
 from agentdiff_action.analysis.stats.jumps import find_jumps
 from agentdiff_action.analysis.stats.permutation import permutation_test
 from agentdiff_action.analysis.stats.significance import JUMP_ALPHA, STRICT_ALPHA, Samples
@@ -30,7 +30,7 @@ class _Case(Struct, frozen=True):
     name: str
     a: SideResult
     b: SideResult
-    values: Samples  # of all runs
+    values: Samples  # of all runs, less any cold start
     is_unchanged: bool
 
 
@@ -52,7 +52,7 @@ def _cases_recording(outcomes: Sequence[Outcome], measure: Measure) -> list[_Cas
     cases = []
     for outcome in outcomes:
         if sides := outcome.scored_sides:
-            a, b = (recorded(side.runs, measure) for side in sides)
+            a, b = (as_if_warm(side.runs, measure) for side in sides)
             if a and b:
                 cases.append(_Case(outcome.name, *sides, (a, b), outcome.source == "unchanged"))
     return cases
@@ -103,8 +103,6 @@ def _spending_total(
     rose = [name for name, rise in rises.items() if rise > 0]
     return SpendingTotal(
         measure=measure.name,
-        a=a,
-        b=b,
         evidence=evidence,
         beyond_tolerance=tolerance.exceeded(max(a, b), min(a, b), len(cases)),
         regressed=regressed,

@@ -6,7 +6,7 @@ from fractions import Fraction
 
 from msgspec import Struct
 
-from agentdiff_action.analysis.cases.figures import figure_of
+from agentdiff_action.analysis.cases.figures import as_if_warm, figure_of
 from agentdiff_action.analysis.stats import intervals
 from agentdiff_action.analysis.stats.permutation import permutation_test
 from agentdiff_action.analysis.stats.significance import ALPHA, Samples, TestResult, holm_corrected
@@ -109,6 +109,8 @@ def contributions(outcomes: Sequence[Outcome], measure: Measure) -> list[Contrib
         else:
             figure_a, figure_b = _exact_mean(values_a), _exact_mean(values_b)
         is_copy = outcome.source == "estimated" and values_a == values_b
+        if measure.name == "cost":
+            values_a, values_b = as_if_warm(a.good, measure), as_if_warm(b.good, measure)
         contribution = Contribution(
             case=outcome.name,
             a=figure_a,

@@ -12,7 +12,7 @@ from agentdiff_action.analysis.estimates.runs import (
     without_figures,
 )
 from agentdiff_action.analysis.estimates.usage import Prompt, parts_of
-from agentdiff_action.model.run import Departure, EstimateReason, RequestSizes, Run, Step
+from agentdiff_action.model.run import EstimateReason, Hindrance, RequestSizes, Run, Step
 from agentdiff_action.recorder.replay.playback import Sent
 from agentdiff_action.recorder.replay.sorting import Replay, ending_of
 from agentdiff_action.recorder.replay.store import Fingerprint
@@ -57,17 +57,17 @@ def _estimate(
     ended_otherwise = not is_certain and ending_of(run) != ending_of(baseline)
     calls = list(_reused_calls(run, pairs, sent, take))
     is_measured = len(calls) == sum(map(has_usage, run.steps))
-    if sent.departure or sent.refusals:
-        return _unknown(run, reason, sent.departure or "no-stored-reply")
+    if sent.hindrance or sent.refusals:
+        return _unknown(run, reason, sent.hindrance or "no-stored-reply")
     if ended_otherwise:
         return _unknown(run, reason, "other-ending")
     return estimate_run(run, calls, reason) if is_measured else without_figures(run, reason)
 
 
-def _unknown(run: Run, reason: EstimateReason, departure: Departure) -> Run:
+def _unknown(run: Run, reason: EstimateReason, hindrance: Hindrance) -> Run:
     """Return a run that says nothing: its path was cut at a refusal, or would have been another."""
     blank = Run(case=run.case, format=run.format, measuring_rules=run.measuring_rules)
-    return without_figures(replace(blank, agent_version=run.agent_version), reason, departure)
+    return without_figures(replace(blank, agent_version=run.agent_version), reason, hindrance)
 
 
 def _reused_calls(run: Run, pairs: dict[int, Step], sent: Sent, take: Take) -> Iterator[ReusedCall]:

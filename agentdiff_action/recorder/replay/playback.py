@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-from agentdiff_action.model.run import Departure, Run
+from agentdiff_action.model.run import Hindrance, Run
 from agentdiff_action.providers.exchange import Exchange
 from agentdiff_action.recorder.hooks import Answer, Attempt
 from agentdiff_action.recorder.replay import answers
@@ -24,7 +24,7 @@ class Sent:
     requests: list[Fingerprint] = field(default_factory=list)
     by_start_ms: dict[float | None, Fingerprint] = field(default_factory=dict)
     differs: bool = False  # a request was not among the stored ones
-    departure: Departure | None = None
+    hindrance: Hindrance | None = None
     refusals: int = 0  # also of calls that are never stored, such as a file's upload
 
 
@@ -65,7 +65,7 @@ class Playback:
         if stored is not None and address.is_loopback:
             self._forwarded.add(id(exchange.request_body))
             return None
-        self._played(attempt.case).attempts[attempt].departure = "no-stored-reply"
+        self._played(attempt.case).attempts[attempt].hindrance = "no-stored-reply"
         return self._refuse(attempt)
 
     def observe(self, attempt: Attempt, exchange: Exchange, *, is_counted: bool) -> None:
@@ -96,7 +96,7 @@ class Playback:
         nearest = played.matcher.take_nearest(request)
         sent.differs = True
         if nearest is None or nearest.request.settings != request.settings:
-            sent.departure = "other-settings" if nearest else "no-stored-reply"
+            sent.hindrance = "other-settings" if nearest else "no-stored-reply"
         return nearest
 
     def _refuse(self, attempt: Attempt) -> Answer:

@@ -243,6 +243,8 @@ def _replayed(fact: facts.Replayed, quoting: Quoting) -> str:
     spent = amount_of(fact.measure, fact.spent) if fact.spent else "nothing"
     saved = f", and replay saved {amount_of(fact.measure, fact.saved)}" if fact.saved else ""
     why = f", as {_WHY_ESTIMATED[fact.why_estimated]}" if fact.why_estimated else ""
+    if fact.spent is None:
+        return f"{counted(fact.estimated, 'case')} estimated{why}"
     return f"{listing(cases)}{why}. This check spent {spent}{saved}"
 
 

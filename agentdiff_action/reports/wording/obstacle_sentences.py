@@ -8,7 +8,7 @@ from agentdiff_action.model.conclusion import Passed
 from agentdiff_action.model.measures import MeasureName
 from agentdiff_action.model.obstacles import Obstacle
 from agentdiff_action.model.rules import GateName
-from agentdiff_action.model.run import Departure
+from agentdiff_action.model.run import Hindrance
 from agentdiff_action.reports.escaping import Quoting
 from agentdiff_action.reports.wording.fact_sentences import (
     cases_named,
@@ -37,16 +37,20 @@ _NOT_LIVE = {
     "live-never": "{cases} did not run live",
     "stale-usage": "{cases} did not call the model",
 }
-_WHAT_IS_UNSEEN: Mapping[Departure | None, str] = {
+_WHAT_IS_UNSEEN: Mapping[Hindrance | None, str] = {
     None: "An estimate cannot show how the model would behave now.",
     "other-settings": "The model or its parameters changed, and that cannot be estimated.",
     "no-stored-reply": "A call has no stored reply, so its case cannot be estimated.",
     "other-ending": "A case ends differently on the stored replies, so it cannot be estimated.",
+    "implausible-usage": "The reported usage does not fit the requests' sizes, as with a mock's "
+    "made-up counts, so nothing can be estimated from it.",
+    "near-cache-minimum": "The prompt may now be too short to be cached, so its cost cannot be "
+    "estimated.",
 }
 _HOW_TO_RUN_LIVE = {
     "no-key": "Run the job where the model's key is available, which it is not for a fork.",
     "live-never": "Run the changed cases live, with `live: changed`.",
-    "stale-usage": "A cassette or a mock returned the usage of older requests. Record it again.",
+    "stale-usage": "Record the cassette again, or call the model in place of the mock.",
 }
 _NEEDS = {
     "more-runs": "more cases or repeated runs",
@@ -104,8 +108,8 @@ def what_to_do(obstacle: Obstacle, quoting: Quoting) -> str:
             return _how_to_measure(obstacle, quoting)
         case obstacles.TooFewRuns() | obstacles.UnclearGrowth():
             return "Record more repeats, or add cases."
-        case obstacles.OnlyEstimated(reason=reason, departure=departure):
-            return f"{_WHAT_IS_UNSEEN[departure]} {_HOW_TO_RUN_LIVE[reason]}"
+        case obstacles.OnlyEstimated(reason=reason, hindrance=hindrance):
+            return f"{_WHAT_IS_UNSEEN[hindrance]} {_HOW_TO_RUN_LIVE[reason]}"
     assert_never(obstacle)
 
 

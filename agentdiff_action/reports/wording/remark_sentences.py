@@ -9,7 +9,7 @@ from agentdiff_action.reports.escaping import Quoting
 from agentdiff_action.reports.wording.phrases import counted, listing, some_of
 from agentdiff_action.reports.wording.run_notes import note_text
 
-ABOUT_COST = ("no-price", "cost-bases-differ")
+ABOUT_COST = ("no-price", "cost-bases-differ", "cold-cache")
 
 _CASES_NAMED = 2
 _FIXED_SENTENCES: Mapping[RemarkKind, str] = {
@@ -21,6 +21,8 @@ _FIXED_SENTENCES: Mapping[RemarkKind, str] = {
     "compared.",
     "cost-bases-differ": "One side states its cost and the other's is from list prices, so a "
     "difference may come from that: give the real ones in `prices`.",
+    "cold-cache": "Some runs paid to fill the cache that their repeats then read. That is part of "
+    "the cost, and is left out of its test.",
     "older-measuring-rules": "Some runs were measured under older measuring rules, so a small "
     "difference may come from those: record or snapshot them again.",
     "latency-from-another-day": "The baseline's latency is from another day and machine, so it "

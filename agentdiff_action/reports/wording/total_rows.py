@@ -158,9 +158,7 @@ def sensitivity_sentence(comparison: Comparison) -> str:
         return ""
     missed, repeats = total.sensitivity.missed_change, total.sensitivity.repeats_for_ten_percent
     if missed < 0.001:
-        return (
-            f"The good runs do not vary in {noun_of(total.measure)}, so a change would have shown."
-        )
+        return f"The good runs do not vary in {noun_of(total.measure)}."
     said = f"A change of up to {percent(missed)} in {noun_of(total.measure)} could have been missed"
     if not repeats:
         return f"{said}."

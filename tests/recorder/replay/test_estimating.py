@@ -118,7 +118,7 @@ def test_only_a_failure_before_the_first_difference_counts(provider):
         run.case.partition("::test_")[2]: (
             run.success,
             run.tokens is None,
-            run.estimation.uncertainty or run.estimation.departure,
+            run.estimation.uncertainty or run.estimation.hindrance,
         )
         for run in job.runs
     }
@@ -136,6 +136,6 @@ def test_live_never_calls_no_model_even_with_nothing_to_replay(provider):
     job = replay(provider, 'ask("Hi", path="/our/own/gateway")', "--live", "never")
     assert job.calls == []
     assert [run.estimation for run in job.runs] == [
-        Estimation(reason="live-never", uncertainty=None, departure="no-stored-reply")
+        Estimation(reason="live-never", uncertainty=None, hindrance="no-stored-reply")
     ]
     assert "nothing to replay, so no case can be checked" in job.log
