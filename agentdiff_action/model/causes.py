@@ -86,6 +86,8 @@ class SpendingTotal(Struct, frozen=True, kw_only=True):
     """Whether a suite run really spends more or less, which the medians of good runs can hide."""
 
     measure: MeasureName  # cost or tokens
+    a: float  # as tested, so a cost leaves out the cache's cold starts
+    b: float
     evidence: Evidence
     beyond_tolerance: bool  # either way
     regressed: bool  # it is watched, and really rose by more than the tolerance

@@ -72,8 +72,8 @@ class Quoting(NamedTuple):
 
     def subject(self, side: Side) -> str:
         """Return a side's name at the start of a sentence. A user's label keeps its case."""
-        name = self.side(side)
-        return name[0].upper() + name[1:] if self.labels[side] in _OUR_LABELS else name
+        label = self.labels[side]
+        return self.name(f"T{label[1:]}" if label in _OUR_LABELS else label)
 
     def case(self, name: str) -> str:
         return self.name(name.removeprefix(self.case_prefix))

@@ -6,10 +6,11 @@ import random
 import re
 from html import unescape
 from html.parser import HTMLParser
+from pathlib import Path
 
 import pytest
 from msgspec.structs import replace
-from support import chat, save_suite
+from support import chat, cli, save, save_suite
 from support.awkward import awkward
 from support.pages import TOOLS, embedded_data, page_of, save_runs, timed_run
 
@@ -259,6 +260,14 @@ def test_a_total_says_when_it_leaves_cases_out():
     totals = text_of(section(html, '<table class="totals">', "</table>"))
     assert "Tokens 7 of 8 cases" in totals  # a bad run's tokens are spent too
     assert "Steps 7 of 8 cases" in totals
+
+
+@pytest.mark.parametrize("label", ["this PR", "this commit"])
+def test_a_headline_that_opens_with_our_own_label_has_a_capital(label):
+    save("a.json", chat("search")), save("b.json", chat("search", "read", "search"))
+    cli("compare", "a.json", "b.json", "--label-b", label, "--report-dir", "out")
+    html = Path("out/report.html").read_text(encoding="utf-8")
+    assert text_of(section(html, "<h1>", "</h1>")).startswith(f"T{label[1:]} ")
 
 
 def test_peers_get_no_verdict_and_an_accepted_failure_says_so():

@@ -103,6 +103,8 @@ def _spending_total(
     rose = [name for name, rise in rises.items() if rise > 0]
     return SpendingTotal(
         measure=measure.name,
+        a=a,
+        b=b,
         evidence=evidence,
         beyond_tolerance=tolerance.exceeded(max(a, b), min(a, b), len(cases)),
         regressed=regressed,
