@@ -353,6 +353,20 @@ def test_a_cache_that_starts_cold_on_both_sides_hides_no_rise():
     assert "cost" in report["regressions"]
 
 
+@pytest.mark.parametrize(("turns", "verdict"), [((2, 2), "fail"), ((2, 5), "pass")])
+def test_with_two_repeats_one_broken_case_fails_the_check_unless_its_runs_wander(turns, verdict):
+    steady = {f"c{n}": [agent_run()] * 2 for n in range(9)}
+    a, b = ({"x": [agent_run(n, success=passes) for n in turns]} for passes in (True, False))
+    assert checked(steady | a, steady | b)["verdict"] == verdict
+
+
+def test_under_the_default_watch_few_good_runs_leave_a_tested_suite_conclusive():
+    failing = {f"c{n}": [agent_run(success=False)] * 2 for n in range(9)}
+    a, b = (failing | {"x": [agent_run(turns)] * 2} for turns in (2, 3))
+    assert report_on(a, b, "--fail-on=error,regression")["verdict"] == "pass"
+    assert report_on(a, b, "--fail-on=regression", "--watch=steps")["verdict"] == "inconclusive"
+
+
 def recorded_after(*statuses):
     """A run of one good call, whose first attempts got these statuses, ten seconds apart."""
     url, request, reply, _ = openai_chat([], [])

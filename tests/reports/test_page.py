@@ -267,7 +267,7 @@ def test_a_headline_that_opens_with_our_own_label_has_a_capital(label):
     save("a.json", chat("search")), save("b.json", chat("search", "read", "search"))
     cli("compare", "a.json", "b.json", "--label-b", label, "--report-dir", "out")
     html = Path("out/report.html").read_text(encoding="utf-8")
-    assert text_of(section(html, "<h1>", "</h1>")).startswith(f"T{label[1:]} ")
+    assert text_of(section(html, "<h1", "</h1>")).startswith(f"T{label[1:]} ")
 
 
 def test_peers_get_no_verdict_and_an_accepted_failure_says_so():

@@ -104,6 +104,9 @@ def untestable_losses(comparison: Comparison, measures: Sequence[MeasureName]) -
     if comparison.estimated_cases:
         return []
     untestable = {c.measure: c for c in worse_changes(comparison, measures) if _is_untestable(c)}
+    evidence = {spent.evidence for spent in comparison.spending_totals.values()}
+    if not comparison.rules.watch_is_given and evidence - {"too few runs to tell"}:
+        untestable = {}  # few runs are good, but the gate could still trip on what all runs spend
     for name, tested in comparison.spending_totals.items():
         spending = change_in_spending(comparison, name)
         if spending is None or name not in measures:

@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 
 from agentdiff_action.analysis.stats.jumps import chance_of_split
-from agentdiff_action.analysis.stats.significance import NEW_FAILURE_ALPHA
+from agentdiff_action.analysis.stats.significance import ALPHA, NEW_FAILURE_ALPHA
 from agentdiff_action.model.outcome import Outcome, SideResult
 
 _MAX_FLAKY_SHARE = 0.1  # of the baseline's repeated cases
@@ -25,7 +25,9 @@ def newly_failing(outcomes: Sequence[Outcome]) -> tuple[str, ...]:
         for name, (a, b) in cases.items()
         if not a.bad and not b.good and min(len(a.runs), len(b.runs)) > 1
     }
-    if not failing or _may_be_flaky(list(cases.values()), list(failing.values())):
+    is_steady = any(_keeps_its_path(side) for name in failing for side in cases[name])
+    alpha = NEW_FAILURE_ALPHA if is_steady else ALPHA
+    if not failing or _may_be_flaky(list(cases.values()), list(failing.values()), alpha):
         failing = {}
     return tuple(name for name in cases if name in crashing or name in failing)
 
@@ -40,12 +42,19 @@ def _flips(side: SideResult) -> bool:
     return bool(side.good and side.bad)
 
 
+def _keeps_its_path(side: SideResult) -> bool:
+    """Runs that wander are likelier to pass and fail by chance than runs of equal length."""
+    return len({len(run.steps) for run in side.runs}) == 1
+
+
 def crashes(side: SideResult) -> int:
     """Return how many of the runs raised an exception, or did not finish."""
     return sum(run.crash is not None or not run.finished for run in side.runs)
 
 
-def _may_be_flaky(cases: Sequence[tuple[SideResult, SideResult]], chances: Sequence[float]) -> bool:
+def _may_be_flaky(
+    cases: Sequence[tuple[SideResult, SideResult]], chances: Sequence[float], alpha: float
+) -> bool:
     """Return True if the suite's cases flip often enough to explain failures with these chances."""
     repeated = [a for a, _ in cases if len(a.runs) > 1]
     if sum(map(_flips, repeated)) > _MAX_FLAKY_SHARE * len(repeated):
@@ -53,4 +62,4 @@ def _may_be_flaky(cases: Sequence[tuple[SideResult, SideResult]], chances: Seque
     flaky = sum(_flips(a) or _flips(b) or (not a.good and not b.bad) for a, b in cases)
     # Any of the flaky cases could have been among those that failed. This is in logarithms.
     choices = math.log(math.comb(flaky + len(chances), flaky))
-    return choices + math.fsum(map(math.log, chances)) > math.log(NEW_FAILURE_ALPHA)
+    return choices + math.fsum(map(math.log, chances)) > math.log(alpha)
