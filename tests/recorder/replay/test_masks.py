@@ -30,9 +30,10 @@ def are_same(first, second):
         ("Tue Dec 29 23:49:23 UTC 2026", "Sun Jan  3 01:02:03 UTC 2027"),
         ("2026-12-29 (Tuesday)", "2027-01-03 (Sunday)"),
         ("run_20261229_234923.log", "run_20270103_010203.log"),
-        (f"{NOW}", f"{NOW - 86_400}"),
-        (f"{NOW}.25", f"{NOW}.1234567"),
-        (f"{NOW}123", f"{NOW}456"),
+        # xdist's workers must collect the same ids, so none may hold the time.
+        pytest.param(f"{NOW}", f"{NOW - 86_400}", id="Unix seconds"),
+        pytest.param(f"{NOW}.25", f"{NOW}.1234567", id="Unix seconds with a fraction"),
+        pytest.param(f"{NOW}123", f"{NOW}456", id="Unix milliseconds"),
         ("adk-1b4e28ba-2fa1-11d2-883f-0016d3cca427", "adk-F47AC10B-58CC-4372-A567-0E02B2C3D479"),
         ("id_f47ac10b58cc4372a5670e02b2c3d479", "id_0b1c2d3e4f5a4b6c8d7e9f0a1b2c3d4e"),
         ("/tmp/tmpab12_x", "/tmp/tmpzz98q"),
