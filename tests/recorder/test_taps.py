@@ -346,7 +346,9 @@ def test_without_unix_sockets_a_port_serves_and_takes_nothing_without_the_key(mo
     node_agent("await (await post(url(), PLAIN)).text();")
     both = f"'{python}' {script} && node agent.mjs"
     wrong_key = 'AGENTDIFF_RECORDER="$(printf %032d 0) ${AGENTDIFF_RECORDER#* }"'
-    as_on_windows = "import socket; del socket.AF_UNIX; import agentdiff_action.__main__"
+    as_on_windows = (
+        "import socket; del socket.AF_UNIX; from agentdiff_action.__main__ import main; main()"
+    )
     command = [sys.executable, "-c", as_on_windows, "record", "runs", "--"]
     done = finish(start(model, [*command, "sh", "-c", f"{both} && {wrong_key} && {both}"]))
     assert done.returncode == 0, done.stderr
