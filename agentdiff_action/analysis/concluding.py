@@ -89,7 +89,6 @@ def conclude(comparison: Comparison) -> Conclusion:
         regressions=regressed_measures(comparison),
         idle_gates=_idle_gates(comparison, results) if verdict == "pass" else (),
         cases=_most_notable_first(comparison, tripped),
-        between_peers=not rules.a_is_baseline,
         is_quiet=isinstance(lead, facts.NoChange) and not _has_findings_to_see(comparison),
         has_bad_news=any(map(headline.is_bad_news, [lead, *details])),
     )

@@ -73,10 +73,8 @@ def _runs_in(suites: Sequence[Sequence[Case]]) -> list[Run]:
 def _prepared(case: Case, prices: PriceList) -> Case:
     """Correct what only both sides together can show, then price the runs."""
     case = estimate_stale_usage(with_consistent_cache_counts(with_carried_runs_checked(case)))
-    a, b = (
-        replace(side, runs=with_cold_start(tuple(map(prices.priced, side.runs)), prices))
-        for side in (case.a, case.b)
-    )
+    case = case.map_runs(prices.priced)
+    a, b = (replace(side, runs=with_cold_start(side.runs, prices)) for side in (case.a, case.b))
     return replace(case, a=a, b=b)
 
 

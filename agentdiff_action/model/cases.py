@@ -1,9 +1,10 @@
 """What is compared: each case's runs, on each side."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Literal
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from agentdiff_action.model.measures import MeasureName
 from agentdiff_action.model.run import Run
@@ -36,3 +37,8 @@ class Case(Struct, frozen=True, kw_only=True):
     b: RunSet
     renamed_from: str = ""  # its name in A, if the test has moved or was renamed since
     budget: Mapping[MeasureName, float] = {}  # in place of the suite's, measure by measure
+
+    def map_runs(self, function: Callable[[Run], Run]) -> "Case":
+        """Return the case with each run of both sides replaced by what `function` makes of it."""
+        a, b = (replace(side, runs=tuple(map(function, side.runs))) for side in (self.a, self.b))
+        return replace(self, a=a, b=b)

@@ -69,7 +69,6 @@ class Conclusion(Struct, frozen=True, kw_only=True):
     regressions: tuple[MeasureName, ...]  # the watched measures in which B is really worse
     idle_gates: tuple[tuple[GateName, Passed], ...]  # those that could not have tripped
     cases: tuple[Outcome, ...]  # what needs attention first
-    between_peers: bool  # A is no baseline, so the question is who wins
     is_quiet: bool  # the totals and the cases need no look
     has_bad_news: bool  # for B, whether or not a gate minds
     waiver: Waiver | None = None
@@ -78,6 +77,11 @@ class Conclusion(Struct, frozen=True, kw_only=True):
     # With three or more agents, the verdict is the worst candidate's, and the rest is the best's.
     ranking: Ranking | None = None
     candidates: tuple["Conclusion", ...] = ()
+
+    @property
+    def between_peers(self) -> bool:
+        """Whether A is no baseline, so that the question is who wins."""
+        return not self.comparison.rules.a_is_baseline
 
     @property
     def failed(self) -> bool:

@@ -27,7 +27,7 @@ _KINDS = ("fresh", "cached", "written", "output")
 _EACH_AGE = [[age] for age in AGES]
 _RESENT_TOGETHER: list[list[Age]] = [["first"], ["new"], ["prompt-resent", "resent"], ["output"]]
 _STEADY_CACHE = 0.02  # of the input
-_CACHE_BLOCK_TOKENS = 128  # an automatic cache grows in such steps
+_CACHE_STEP_TOKENS = 128  # an automatic cache grows in such steps
 _ROUNDING = 1e-6  # of a share
 _MIN_USD = 1e-12  # below this is rounding
 
@@ -98,7 +98,7 @@ def _mix_of_added_prompt(a: Sample, b: Sample, age: Age) -> _ByKind | None:
         counts.append({kind: mix[kind] * tokens * len(sample.runs) / times for kind in _KINDS})
     added = {kind: counts[1][kind] - counts[0][kind] for kind in _KINDS}
     size = sum(added.values())
-    if abs(size) < 1 or max(map(abs, added.values())) > abs(size) + _CACHE_BLOCK_TOKENS:
+    if abs(size) < 1 or max(map(abs, added.values())) > abs(size) + _CACHE_STEP_TOKENS:
         return None
     return {kind: tokens / size for kind, tokens in added.items()}
 

@@ -10,8 +10,7 @@ from agentdiff_action.model.run import Run, Step
 
 def without_retried_calls(case: Case) -> Case:
     """Return the case as it would have run with no rate limit or outage."""
-    a, b = (replace(side, runs=tuple(map(_of_run, side.runs))) for side in (case.a, case.b))
-    return replace(case, a=a, b=b)
+    return case.map_runs(_of_run)
 
 
 def _of_run(run: Run) -> Run:

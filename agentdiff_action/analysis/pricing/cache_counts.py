@@ -19,10 +19,7 @@ def with_consistent_cache_counts(case: Case) -> Case:
         for model, usage in _first_cached_calls(run).items()
         if usage.cache_was_apart
     }
-    if not inputs:
-        return case
-    a, b = (tuple(_settled(run, inputs) for run in side.runs) for side in (case.a, case.b))
-    return replace(case, a=replace(case.a, runs=a), b=replace(case.b, runs=b))
+    return case.map_runs(lambda run: _settled(run, inputs)) if inputs else case
 
 
 def _first_cached_calls(run: Run) -> dict[ServedModel, Usage]:

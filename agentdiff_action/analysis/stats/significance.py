@@ -15,9 +15,7 @@ Samples = tuple[Sequence[float], Sequence[float]]  # one case's values for A and
 ALPHA = 0.05  # the chance of any false finding among the totals
 STRICT_ALPHA = 0.01  # for each test beside the totals': a part of the tokens, the cache, spending
 JUMP_ALPHA = 0.02  # for a jump, whose chance is an upper bound that real agents stay far below
-NEW_FAILURE_ALPHA = (
-    0.07  # such a bound too: it admits one steady case with two runs a side, at 1/16
-)
+NEW_FAILURE_ALPHA = 0.07  # such a bound too: it admits one steady case of two runs a side, at 1/16
 CLEAR_Z = 2.33  # chance alone passes it, in one given direction, one time in a hundred
 TENDENCY_Z = 1.25  # a hint rather than a finding: chance alone passes it about one time in ten
 

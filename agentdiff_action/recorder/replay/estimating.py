@@ -86,12 +86,13 @@ def _reused_calls(run: Run, pairs: dict[int, Step], sent: Sent, take: Take) -> I
 
 def _prompt(sizes: RequestSizes, request: Fingerprint) -> Prompt:
     chars = sum(parts_of(sizes))
-    repeated = request.repeated_chars
+    if request.repeated_chars is None:
+        repeated = max(chars - request.new_chars, 0)
+    else:
+        repeated = min(request.repeated_chars, chars)
     return Prompt(
         sizes=sizes,
-        repeated_chars=max(chars - request.new_chars, 0)
-        if repeated is None
-        else min(repeated, chars),
+        repeated_chars=repeated,
         marked_chars=request.marked_chars,
         newly_marked_chars=request.newly_marked_chars,
     )
